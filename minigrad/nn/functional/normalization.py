@@ -1,0 +1,96 @@
+"""Normalisations, composed from primitives. Layer norm is fused, and lives with the other fused ops."""
+
+from collections.abc import Sequence
+
+from minigrad import ops
+from minigrad._refusals import public
+from minigrad.autograd import no_grad
+from minigrad.backend.dtypes import finfo
+from minigrad.core import Tensor
+from minigrad.nn.functional.checks import require_dtype_of, require_floats, require_shape
+
+
+@public
+def rms_norm(
+    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    """x / √(mean(x²) + ε) over the last dimensions: layer norm without the centring (Zhang and Sennrich, 2019)."""
+    count = len(normalized_shape)
+    if count == 0 or input.shape[-count:] != tuple(normalized_shape):
+        raise RuntimeError(f"rms_norm: the input's shape {list(input.shape)} must end in {list(normalized_shape)}")
+    require_floats("rms_norm", input=input)
+    require_shape("rms_norm", normalized_shape, weight=weight)
+    mean_square = input.square().mean(tuple(range(-count, 0)), keepdim=True)
+    output = input * (mean_square + (finfo(input.dtype).eps if eps is None else eps)).rsqrt()
+    return output if weight is None else (output * weight).to(input.dtype)
+
+
+@public
+def batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Standardise each channel of [batch, channels, ...] (Ioffe and Szegedy, 2015).
+
+    Training uses the batch's own mean and variance, and moves the running ones towards them. Otherwise the running
+    ones are used, so that an example's output does not depend on the rest of its batch.
+    """
+    per_channel = {"running_mean": running_mean, "running_var": running_var, "weight": weight, "bias": bias}
+    require_floats("batch_norm", input=input)
+    require_shape("batch_norm", [input.size(1)], **per_channel)
+    require_dtype_of("batch_norm", input, **per_channel)
+    if eps < 0 or (training and eps == 0):
+        raise ValueError(f"batch_norm: eps must be positive, got {eps}")
+    shape = (input.size(1),) + (1,) * (input.ndim - 2)  # lines a value per channel up with the input
+
+    if training:
+        count, dims = input.numel() // max(input.size(1), 1), (0, *range(2, input.ndim))
+        if count == 1:
+            raise ValueError(
+                f"Expected more than 1 value per channel when training, got input size {list(input.shape)}: "
+                "call eval() first, or drop a last batch of one with drop_last=True"
+            )
+        mean = input.mean(dims)
+        centred = input - mean.reshape(shape)
+        variance = centred.square().mean(dims) if count else ops.ones_like(mean)
+        if count:
+            _move_towards(running_mean, mean, momentum)
+            _move_towards(running_var, variance.detach() * (count / (count - 1)), momentum)  # the unbiased estimate
+    elif running_mean is None or running_var is None:
+        raise RuntimeError("batch_norm: running_mean and running_var are needed unless training=True")
+    else:
+        centred, variance = input - running_mean.reshape(shape), running_var
+
+    scale = (variance + eps).rsqrt()
+    output = centred * (scale if weight is None else scale * weight).reshape(shape)
+    return output if bias is None else output + bias.reshape(shape)
+
+
+def _move_towards(running: Tensor | None, value: Tensor, momentum: float) -> None:
+    if running is not None:
+        with no_grad():
+            running.copy_((1 - momentum) * running + momentum * value)
+
+
+@public
+def normalize(input: Tensor, p: float = 2.0, dim: int | Sequence[int] = 1, eps: float = 1e-12) -> Tensor:
+    """x / max(‖x‖ₚ, ε): vectors of length 1 along `dim`."""
+    return input / input.norm(p, dim, keepdim=True).clamp(min=eps)
+
+
+@public
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The dot product of the two directions, x₁ / max(‖x₁‖, ε) and x₂ / max(‖x₂‖, ε)."""
+
+    def direction(x: Tensor) -> Tensor:
+        length = x.norm(2, dim, keepdim=True)
+        return x / (length + (length.clamp(min=eps) - length).detach())  # PyTorch's gradient does not see the floor
+
+    ones = ops.ones_like(x1.detach() * x2.detach())  # broadcasts and promotes both before lengths are measured
+    return (direction(x1 * ones) * direction(x2 * ones)).sum(dim)

@@ -1,0 +1,1 @@
+"""The layers, by family. Import them from `minigrad.nn`."""

@@ -1,0 +1,109 @@
+"""Convolution and pooling as layers. The arithmetic is in `nn.functional`."""
+
+from minigrad._refusals import public
+from minigrad.backend.devices import Device
+from minigrad.backend.dtypes import dtype
+from minigrad.core import Tensor
+from minigrad.nn import functional as F
+from minigrad.nn.functional.convolution import Pair, conv_padding, pair
+from minigrad.nn.layers.basic import blank, reset_by_fan_in
+from minigrad.nn.module import Module
+
+
+class Conv2d(Module):
+    """Learned filters slid over [batch, in_channels, height, width], giving [batch, out_channels, rows, columns]."""
+
+    @public
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Pair,
+        stride: Pair = 1,
+        padding: Pair | str = 0,
+        dilation: Pair = 1,
+        groups: int = 1,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        device: Device = None,
+        dtype: dtype | None = None,
+    ) -> None:
+        super().__init__()
+        if groups < 1 or in_channels % groups or out_channels % groups:
+            raise ValueError(f"groups={groups} must divide in_channels={in_channels} and out_channels={out_channels}")
+        if isinstance(padding, str) and padding != "valid" and (padding, pair(stride)) != ("same", (1, 1)):
+            raise ValueError(f"padding must be a number, 'valid' or, with stride 1, 'same'; got {padding!r}")
+        if padding_mode not in ("zeros", "reflect", "replicate", "circular"):
+            raise ValueError(
+                f"padding_mode must be zeros, reflect, replicate or circular, not {padding_mode!r}"
+            )
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size, self.stride, self.dilation = pair(kernel_size), pair(stride), pair(dilation)
+        self.padding, self.padding_mode = padding if isinstance(padding, str) else pair(padding), padding_mode
+        self.weight = blank(out_channels, in_channels // groups, *self.kernel_size, device=device, dtype=dtype)
+        self.register_parameter("bias", blank(out_channels, device=device, dtype=dtype) if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_by_fan_in(self.weight, self.bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.padding_mode == "zeros":
+            return F.conv2d(input, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
+        amounts = conv_padding(self.padding, self.kernel_size, self.stride, self.dilation)
+        padded = F.pad(input, amounts, self.padding_mode)
+        return F.conv2d(padded, self.weight, self.bias, self.stride, 0, self.dilation, self.groups)
+
+    def extra_repr(self) -> str:
+        return (
+            f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}"
+            + self._changed(padding=(0, 0), dilation=(1, 1), groups=1)
+            + (", bias=False" if self.bias is None else "")
+            + self._changed(padding_mode="zeros")
+        )
+
+
+class MaxPool2d(Module):
+    @public
+    def __init__(
+        self,
+        kernel_size: Pair,
+        stride: Pair | None = None,
+        padding: Pair = 0,
+        dilation: Pair = 1,
+        *,
+        ceil_mode: bool = False,
+    ) -> None:
+        super().__init__()
+        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
+        self.padding, self.dilation, self.ceil_mode = padding, dilation, ceil_mode
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.max_pool2d(input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode)
+
+    def extra_repr(self) -> str:
+        return (
+            f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}, "
+            f"dilation={self.dilation}, ceil_mode={self.ceil_mode}"
+        )
+
+
+class AvgPool2d(Module):
+    @public
+    def __init__(
+        self,
+        kernel_size: Pair,
+        stride: Pair | None = None,
+        padding: Pair = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        super().__init__()
+        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
+        self.padding, self.ceil_mode, self.count_include_pad = padding, ceil_mode, count_include_pad
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.avg_pool2d(input, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.count_include_pad)
+
+    def extra_repr(self) -> str:
+        return f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}"

@@ -1,0 +1,112 @@
+"""Recurrent layers: a cell's step run along a sequence, in one direction or both, in a stack of layers."""
+
+from typing import Any
+
+from minigrad import ops
+from minigrad._refusals import public
+from minigrad.backend.devices import Device
+from minigrad.backend.dtypes import dtype
+from minigrad.core import Tensor
+from minigrad.nn import functional as F
+from minigrad.nn.layers.cells import Elman, GatedUnit, LongShortTermMemory, Recurrent, State
+
+
+class _Stack(Recurrent):
+    """Maps an input and a first state to the top layer's hidden state at every step, and the last state.
+
+    input    [length, batch, input_size], or [batch, length, input_size] if `batch_first`; the batch is optional
+    output   the same, with directions × hidden_size features
+    state    [num_layers × directions, batch, hidden_size], even if `batch_first`
+    """
+
+    @public
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        *,
+        device: Device = None,
+        dtype: dtype | None = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        if num_layers < 1:
+            raise ValueError(f"num_layers must be at least 1, got {num_layers}")
+        if isinstance(dropout, bool) or not 0 <= dropout <= 1:
+            raise ValueError(f"dropout must be a probability between 0 and 1, got {dropout}")
+        self.num_layers, self.batch_first = num_layers, batch_first
+        self.dropout, self.bidirectional = float(dropout), bidirectional
+        self._directions = ("", "_reverse") if bidirectional else ("",)
+        for layer in range(num_layers):
+            features = input_size if layer == 0 else len(self._directions) * hidden_size
+            for direction in self._directions:
+                self._add_weights(f"_l{layer}{direction}", features, device, dtype)
+        self.reset_parameters()
+
+    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
+        if input.ndim not in (2, 3):
+            raise ValueError(f"{type(self).__name__} takes sequences of 2 or 3 dimensions, got {list(input.shape)}")
+        swap = self.batch_first and input.ndim == 3
+        sequence = input.transpose(0, 1) if swap else input  # [length, batch, features]
+        if len(sequence) == 0:
+            raise RuntimeError(f"{type(self).__name__} needs at least one step, got shape {list(input.shape)}")
+        shape = (self.num_layers * len(self._directions), *sequence.shape[1:-1], self.hidden_size)
+        first_states = zip(*self._first_state(hx, shape, input), strict=True)  # one for each layer and direction
+        last_states = []
+        for layer in range(self.num_layers):
+            if layer > 0:
+                sequence = F.dropout(sequence, self.dropout, self.training)
+            runs = [self._run(f"_l{layer}{direction}", sequence, next(first_states)) for direction in self._directions]
+            sequence = ops.cat([hiddens for hiddens, _ in runs], -1)
+            last_states += [state for _, state in runs]
+        last = tuple(ops.stack(part) for part in zip(*last_states, strict=True))
+        return sequence.transpose(0, 1) if swap else sequence, last if len(last) > 1 else last[0]
+
+    def _run(self, suffix: str, sequence: Tensor, state: State) -> tuple[Tensor, State]:
+        """One layer in one direction: its hidden state at each position, and its state after the last step."""
+        weight_ih, weight_hh, bias_ih, bias_hh = (
+            getattr(self, name + suffix) for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        order = slice(None, None, -1 if suffix.endswith("_reverse") else 1)
+        hiddens = []
+        for from_input in F.linear(sequence, weight_ih, bias_ih).unbind()[order]:  # one product serves every step
+            state = self._step(from_input, F.linear(state[0], weight_hh, bias_hh), state)
+            hiddens.append(state[0])
+        return ops.stack(hiddens[order]), state
+
+    def flatten_parameters(self) -> None:
+        """PyTorch packs the weights for cuDNN here. They need no packing."""
+
+    def extra_repr(self) -> str:
+        options = self._changed(num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)
+        return f"{self.input_size}, {self.hidden_size}{options}"
+
+
+class RNN(Elman, _Stack):
+    """Takes GRU's arguments, with `nonlinearity` fourth among them."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        if nonlinearity not in ("tanh", "relu"):
+            raise ValueError(f"nonlinearity must be 'tanh' or 'relu', not {nonlinearity!r}")
+        super().__init__(input_size, hidden_size, num_layers, *args, **kwargs)
+        self.nonlinearity = nonlinearity
+
+
+class GRU(GatedUnit, _Stack):
+    """`output, hidden = gru(input, hidden)`."""
+
+
+class LSTM(LongShortTermMemory, _Stack):
+    """`output, (hidden, cell) = lstm(input, (hidden, cell))`."""

@@ -1,0 +1,324 @@
+"""Module: a function with state, and a node in a tree of such functions."""
+
+import textwrap
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+from minigrad._refusals import public
+from minigrad.autograd import no_grad
+from minigrad.backend.dtypes import float32, float64
+from minigrad.core import Tensor
+from minigrad.nn.hooks import Hook, Hooks, RemovableHandle
+from minigrad.nn.parameter import Parameter
+
+Role = Literal["parameter", "buffer", "unsaved buffer", "module"]
+
+
+class IncompatibleKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+    def __repr__(self) -> str:
+        if not self.missing_keys and not self.unexpected_keys:
+            return "<All keys matched successfully>"
+        return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
+
+
+class Module:
+    """The base of every layer and model: assign parameters and layers in `__init__`, and use them in `forward`.
+
+    Parameters, buffers and child modules are ordinary attributes, so reading one costs nothing extra.
+    Assigning one also notes its name in `_roles`, and every walk over the tree starts from there.
+    """
+
+    forward: Callable[..., Any]
+
+    def __init__(self) -> None:
+        self._roles: dict[str, Role] = {}
+        self._hooks: Hooks | None = None
+        self.training = True
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._hooks is None:
+            return self.forward(*args, **kwargs)
+        return self._hooks.call(self, args, kwargs)
+
+    if TYPE_CHECKING:  # subclasses add buffers and children that no annotation declares
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    else:
+
+        def forward(self, *args: Any, **kwargs: Any) -> Any:
+            raise NotImplementedError(f"{type(self).__name__} has no forward method: define one, or call its layers")
+
+    # Members
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        role = vars(self).get("_roles", {}).get(name)
+        if isinstance(value, Parameter):
+            role = "parameter"
+        elif isinstance(value, Module) and role != "parameter":
+            role = "module"
+        if role is None:
+            super().__setattr__(name, value)
+        else:
+            self._store(name, value, role)
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        self._roles.pop(name, None)
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        self._register(name, param, "parameter")
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Add state that moves with the module and, if `persistent`, is saved with it, but is not learned."""
+        self._register(name, tensor, "buffer" if persistent else "unsaved buffer")
+
+    def add_module(self, name: str, module: "Module | None") -> None:
+        self._register(name, module, "module")
+
+    def _register(self, name: str, value: Any, role: Role) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"the name of a {role} must be a string, not {type(name).__name__}")
+        if not name or "." in name:
+            raise KeyError(f"{name!r} cannot name a {role}: names must not be empty, and dots separate them in paths")
+        if hasattr(self, name) and _type_of(vars(self).get("_roles", {}).get(name)) is not _type_of(role):
+            raise KeyError(f"attribute {name!r} already exists: give the {role} another name")
+        self._store(name, value, role)
+
+    def _store(self, name: str, value: Any, role: Role) -> None:
+        if "_roles" not in vars(self):
+            raise AttributeError(f"call super().__init__() in {type(self).__name__} before assigning {role} {name!r}")
+        if not isinstance(value, _type_of(role) | None):
+            raise TypeError(
+                f"cannot assign a {type(value).__name__} to {role} {name!r}: it takes a {_type_of(role).__name__} "
+                "or None. To change a tensor's values, use copy_() under no_grad()"
+            )
+        if _type_of(self._roles.get(name)) is not _type_of(role):
+            self._roles.pop(name, None)  # a member that changes its role goes last among its new kind
+        self._roles[name] = role
+        vars(self)[name] = value
+
+    def _members(self, *roles: Role) -> dict[str, Any]:
+        """This module's own members of the given roles, in the order in which they were added. Some may be None."""
+        attributes = vars(self)
+        return {name: attributes[name] for name, role in self._roles.items() if role in roles}
+
+    # Walking the tree
+
+    def named_children(self) -> Iterator[tuple[str, "Module"]]:
+        return _distinct(iter(self._members("module").items()))
+
+    @public
+    def named_modules(self, *, prefix: str = "", remove_duplicate: bool = True) -> Iterator[tuple[str, "Module"]]:
+        """This module and all below it, parents first, under dotted paths such as "blocks.0.norm"."""
+        seen, pending = set(), [(prefix, self)]
+        while pending:
+            path, module = pending.pop()
+            if module is None or (remove_duplicate and id(module) in seen):
+                continue
+            seen.add(id(module))
+            yield path, module
+            pending += [(_join(path, name), child) for name, child in reversed(module._members("module").items())]
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        """A tied parameter is listed once, under its first name, so that an optimiser steps it once."""
+        return self._named(("parameter",), prefix, recurse, remove_duplicate)
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        return self._named(("buffer", "unsaved buffer"), prefix, recurse, remove_duplicate)
+
+    def _named(self, roles: tuple[Role, ...], prefix: str, recurse: bool, distinct: bool) -> Iterator[tuple[str, Any]]:
+        modules = self.named_modules(prefix=prefix, remove_duplicate=distinct) if recurse else [(prefix, self)]
+        members = (
+            (_join(path, name), member)
+            for path, module in modules
+            for name, member in module._members(*roles).items()
+            if member is not None
+        )
+        return _distinct(members) if distinct else members
+
+    def children(self) -> Iterator["Module"]:
+        return (child for _, child in self.named_children())
+
+    def modules(self) -> Iterator["Module"]:
+        return (module for _, module in self.named_modules())
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
+
+    def apply(self, fn: Callable[["Module"], object]) -> Self:
+        """Call `fn` on every module in the tree, children before their parent."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    # Modes and gradients
+
+    def train(self, mode: bool = True) -> Self:
+        """Tell layers such as Dropout and BatchNorm whether they are being trained. Gradients are not affected."""
+        if not isinstance(mode, bool):
+            raise ValueError(f"train() takes True or False, not {type(mode).__name__}: it only sets the mode")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for parameter in self.parameters():
+            parameter.requires_grad_(requires_grad)
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        for parameter in self.parameters():
+            if set_to_none:
+                parameter.grad = None
+            elif parameter.grad is not None:
+                parameter.grad = parameter.grad.detach().zero_()
+
+    # Devices and dtypes
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        """Convert as `Tensor.to` does, but in place, and leaving the dtype of counters and masks alone."""
+
+        def convert(tensor: Tensor) -> Tensor:
+            converted = tensor.to(*args, **kwargs)
+            if not tensor.is_floating_point():
+                return tensor.to(converted.device)
+            if not converted.is_floating_point():
+                raise TypeError(f"Module.to takes only floating-point dtypes, not {converted.dtype}")
+            return converted
+
+        for _, module in self.named_modules():
+            for _, parameter in module.named_parameters(recurse=False):
+                # The Parameter stays the same object, so ties and optimisers still refer to it.
+                grad, parameter.data = parameter.grad, convert(parameter.data)
+                parameter.grad = None if grad is None else convert(grad.detach())
+            for name, buffer in module.named_buffers(recurse=False, remove_duplicate=False):
+                vars(module)[name] = convert(buffer)
+        return self
+
+    def float(self) -> Self:
+        return self.to(float32)
+
+    def double(self) -> Self:
+        return self.to(float64)
+
+    def cpu(self) -> Self:
+        return self.to("cpu")
+
+    def cuda(self, device: Any = None) -> Self:
+        return self.to(f"cuda:{device}" if isinstance(device, int) else device or "cuda")
+
+    # Saving and loading
+
+    @public
+    def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> OrderedDict[str, Tensor]:
+        """Every parameter and persistent buffer by its path. These are not copies: they share the module's memory."""
+        return OrderedDict(
+            (prefix + _join(path, name), tensor if keep_vars else tensor.detach())
+            for path, module in self.named_modules(remove_duplicate=False)
+            for name, tensor in (module._members("parameter") | module._members("buffer")).items()
+            if tensor is not None
+        )
+
+    @public
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> IncompatibleKeys:
+        """Copy values in. Everything is checked first, so a refused state leaves the module as it was."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError(f"load_state_dict needs a dict of tensors, not {type(state_dict).__name__}")
+        own = Module.state_dict(self)
+        shared = [key for key in own if key in state_dict]
+        keys = IncompatibleKeys([key for key in own if key not in state_dict], [k for k in state_dict if k not in own])
+        problems = []
+        if strict and keys.missing_keys:
+            problems.append(f"Missing key(s) in state_dict: {keys.missing_keys}. strict=False leaves them as they are.")
+        if strict and keys.unexpected_keys:
+            problems.append(f"Unexpected key(s) in state_dict: {keys.unexpected_keys}. strict=False skips them.")
+        for key in shared:
+            value = state_dict[key]
+            if not isinstance(value, Tensor):
+                kind = f"{type(value).__module__}.{type(value).__name__}"
+                problems.append(f"{key} is a {kind}: convert it with minigrad.tensor(array).")
+            elif value.shape != own[key].shape:
+                problems.append(f"size mismatch for {key}: got {list(value.shape)}, need {list(own[key].shape)}.")
+        if problems:
+            raise RuntimeError("\n\t".join([f"Error(s) in loading state_dict for {type(self).__name__}:", *problems]))
+        with no_grad():
+            for key in shared:
+                own[key].copy_(state_dict[key])
+        return keys
+
+    # Hooks
+
+    @public
+    def register_forward_pre_hook(self, hook: Hook) -> RemovableHandle:
+        """Call `hook(module, args)` before `forward`. What it returns, unless None, replaces the arguments."""
+        return self._add_hook("before", hook)
+
+    @public
+    def register_forward_hook(self, hook: Hook) -> RemovableHandle:
+        """Call `hook(module, args, output)` after `forward`. What it returns, unless None, replaces the output."""
+        return self._add_hook("after", hook)
+
+    @public
+    def register_full_backward_hook(self, hook: Hook) -> RemovableHandle:
+        """Call `hook(module, grad_input, grad_output)` in backward. What it returns, unless None, is `grad_input`."""
+        return self._add_hook("backward", hook)
+
+    def _add_hook(self, moment: str, hook: Hook) -> RemovableHandle:
+        if self._hooks is None:
+            self._hooks = Hooks()
+        return RemovableHandle(getattr(self._hooks, moment), hook)
+
+    # Printing
+
+    def extra_repr(self) -> str:
+        """What to print between the brackets, besides the children."""
+        return ""
+
+    def _changed(self, **defaults: Any) -> str:
+        """For `extra_repr`: ", name=value" for each attribute that differs from its default."""
+        settings = {name: getattr(self, name) for name in defaults}
+        return "".join(f", {name}={value}" for name, value in settings.items() if value != defaults[name])
+
+    def _child_lines(self) -> list[str]:
+        return [f"({name}): {child!r}" for name, child in self._members("module").items()]
+
+    def __repr__(self) -> str:
+        settings, children = self.extra_repr().splitlines(), self._child_lines()
+        if len(settings) <= 1 and not children:
+            return f"{type(self).__name__}({''.join(settings)})"
+        body = textwrap.indent("\n".join(settings + children), "  ")
+        return f"{type(self).__name__}(\n{body}\n)"
+
+
+def _type_of(role: Role | None) -> type:
+    return {"parameter": Parameter, "buffer": Tensor, "unsaved buffer": Tensor, "module": Module, None: object}[role]
+
+
+def _join(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def _distinct(members: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Skip None, and anything that has been seen under another name."""
+    seen = {id(None)}
+    for name, member in members:
+        if id(member) not in seen:
+            seen.add(id(member))
+            yield name, member
