@@ -1,0 +1,134 @@
+"""The Jacobian, found twice.
+
+Nudging one element of the input and running the forward pass measures a column of it. Sending back an upstream
+gradient that is 1 for one output and 0 for the rest makes the backward pass claim a row of it. The two must agree.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from minigrad.check._slopes import Slope, ladder, read_slope
+from minigrad.check._subject import Input, Shape, Subject, largest, precision, typical
+
+TOLERANCE = 1e-5  # allowed on top of the measured error, for a backward pass's own rounding and rounded constants
+
+
+@dataclass(frozen=True)
+class Upstreams:
+    """The upstream gradients that we send back: a one-hot for each output in `rows`, then the `dense` ones.
+
+    One-hots alone would pass a backward that mishandles negative gradients, or several at once.
+    """
+
+    rows: np.ndarray
+    dense: np.ndarray  # [count, outputs]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for row in self.rows:
+            yield (np.arange(self.dense.shape[1]) == row).astype(np.float64)
+        yield from self.dense
+
+    def dot(self, output: np.ndarray) -> np.ndarray:
+        return np.concatenate([output[self.rows], self.dense @ output])
+
+
+def measure(
+    subject: Subject, direction: np.ndarray, upstreams: Upstreams, claimed: np.ndarray, reach: tuple[float, float]
+) -> Slope:
+    """The slope of upstream · forward(point + t direction) at t = 0, for each upstream.
+
+    A short ladder settles most cases. The long one, over the whole `reach`, is a court of appeal: no gradient is
+    blamed until it has been heard.
+    """
+    rounding = np.concatenate([subject.rounding[upstreams.rows], abs(upstreams.dense) @ subject.rounding])
+
+    @cache
+    def change(step: float) -> np.ndarray:
+        output = subject.output_near(subject.point + step * direction)
+        changes = upstreams.dot(np.where(subject.live, output - subject.output, 0.0))
+        return np.where(np.isfinite(changes), changes, np.nan)
+
+    def climb(steps: list[float]) -> Slope:
+        ahead, behind = np.array([change(h) for h in steps]), np.array([change(-h) for h in steps])
+        slope = read_slope(np.array(steps), ahead, behind, rounding)
+        # Each output at a kink may take its own side, so a sum of outputs has the freedom of all of them.
+        count = len(upstreams.rows)
+        slope.gap[count:] = np.fmax(slope.gap[count:], abs(upstreams.dense[:, upstreams.rows]) @ slope.gap[:count])
+        return slope
+
+    def allows_claim(slope: Slope) -> np.ndarray:
+        return abs(claimed - slope.value) <= slope.gap + slope.error + TOLERANCE * abs(slope.value)
+
+    short = climb(ladder(0.1, 1e-6))
+    # It is settled if it is all but exact, or if noise stopped it at a coarse step, so that finer ones cannot help.
+    doubt, size = short.error + short.gap, largest(short.value)
+    settled = (doubt <= 1e-6 * size) | ((doubt <= 1e-3 * size) & (short.step > 1e-4))
+    if (settled & allows_claim(short)).all():
+        return short
+    long = climb(ladder(*reach))
+    keep_short = settled & (~allows_claim(long) | (allows_claim(short) & (short.error <= long.error)))
+    return Slope(*np.where(keep_short, short, long))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Some columns of one input's Jacobian, claimed and measured. The tables are [upstreams, columns]."""
+
+    input: Input
+    output_shape: Shape
+    columns: np.ndarray  # positions in the subject's point
+    upstreams: Upstreams
+    claimed: np.ndarray
+    measured: np.ndarray
+    error: np.ndarray
+    gap: np.ndarray
+    largest_overall: float  # the largest entry measured for any input
+
+    @cached_property
+    def tolerance(self) -> np.ndarray:
+        # An entry that should be nearly zero is often a difference of ordinary numbers, and inherits their rounding.
+        inherited = 1e-6 * typical(self.measured[abs(self.measured) > self.error])
+        inherited += 16 * precision(self.claimed) * self.largest_overall
+        return self.gap + self.error + TOLERANCE * abs(self.measured) + inherited
+
+    @cached_property
+    def unsure(self) -> np.ndarray:
+        """The columns whose measurement is too rough to vouch for a gradient. A slope of zero can't be measured to
+        within a fraction of itself, so there it is enough that the error be negligible."""
+        limit = max(0.02 * largest(abs(self.measured) + self.gap), 1e-5 * self.largest_overall, 1e-9)
+        return ~(self.error <= limit).all(axis=0)
+
+    @cached_property
+    def wrong(self) -> np.ndarray:
+        nonfinite = ~np.isfinite(self.claimed) & ~self.unsure
+        return nonfinite | (np.isfinite(self.claimed) & (abs(self.claimed - self.measured) > self.tolerance))
+
+
+def compare(subject: Subject, columns: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> list[Comparison]:
+    """Compare the chosen part of the Jacobian, for each input that has columns in it."""
+    upstreams = Upstreams(rows, np.array([subject.random_upstream(random) for _ in range(2)]))
+    claimed = np.array([subject.backward(subject.point, upstream)[columns] for upstream in upstreams])
+    slopes = [_column(subject, column, upstreams, claim) for column, claim in zip(columns, claimed.T, strict=True)]
+    measured, error, gap, _ = np.stack(slopes, axis=-1)
+    comparisons = []
+    for each in subject.inputs:
+        own = (each.span.start <= columns) & (columns < each.span.stop)
+        if own.any():
+            tables = claimed[:, own], measured[:, own], error[:, own], gap[:, own]
+            comparisons.append(
+                Comparison(each, subject.output_shape, columns[own], upstreams, *tables, largest(measured))
+            )
+    return comparisons
+
+
+def _column(subject: Subject, column: int, upstreams: Upstreams, claimed: np.ndarray) -> Slope:
+    unit = subject.scale[column]
+    direction = np.zeros_like(subject.point)
+    direction[column] = unit
+    # From steps that rise above a huge output's rounding, down to the last digits of the element itself.
+    reach = 100 * max(1, 1 / unit), 1e-14 * max(abs(subject.point[column]) / unit or 1, 1e-100)
+    value, error, gap, step = measure(subject, direction, upstreams, claimed * unit, reach)
+    return Slope(value / unit, error / unit, gap / unit, step * unit)

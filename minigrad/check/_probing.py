@@ -1,0 +1,105 @@
+"""Checking a million elements at once.
+
+A whole Jacobian costs some forward passes for every element. But along any direction d, the slope of
+upstream · forward must equal gradient · d, and that costs the same as one element. If d is random, errors in the
+gradient almost surely fail to cancel. If the two then disagree, halving d again and again leads to a guilty element.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minigrad.check._jacobian import TOLERANCE, Upstreams, measure
+from minigrad.check._slopes import Slope
+from minigrad.check._subject import Subject, precision
+
+NO_ROWS = np.zeros(0, dtype=int)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One direction, tried with a few upstream gradients."""
+
+    direction: np.ndarray  # [elements]
+    upstreams: Upstreams
+    gradients: np.ndarray  # [upstreams, elements]
+    slope: Slope
+    size: np.ndarray  # how large gradient · direction tends to be; any one draw may happen to be small
+
+    @property
+    def excess(self) -> np.ndarray:
+        """The disagreement, as a multiple of what can be excused."""
+        allowed = self.slope.gap + self.slope.error + max(TOLERANCE, 16 * precision(self.gradients[0])) * self.size
+        return np.nan_to_num(abs(self.gradients @ self.direction - self.slope.value) / allowed)
+
+    @property
+    def doubt(self) -> float:
+        """The error of the measurement, as a fraction of the gradient; 0 if it is negligible."""
+        doubt = self.slope.gap + self.slope.error
+        return float(np.nan_to_num(np.where(doubt < 1e-9, 0.0, doubt / self.size), nan=np.inf).max())
+
+
+def probe(subject: Subject, upstreams: Upstreams, gradients: np.ndarray, random: np.random.Generator) -> list[Probe]:
+    """Try three directions. The last moves each element in proportion to itself, so it stays inside most domains."""
+    proportional = np.where(np.isfinite(subject.point), abs(subject.point), 0.0)
+    probes = []
+    for scale in (subject.scale, subject.scale, proportional):
+        direction = _balanced(subject, scale * random.standard_normal(len(scale)), gradients[0])
+        slope = measure(subject, direction, upstreams, gradients @ direction, reach=(10.0, 1e-13))
+        if direction.any():
+            probes.append(Probe(direction, upstreams, gradients, slope, np.linalg.norm(gradients * direction, axis=1)))
+        if probes and probes[-1].excess.max() > 1:
+            break
+    return probes
+
+
+def _balanced(subject: Subject, direction: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """Damp the inputs with large gradients, which would drown out an error in those with small ones."""
+    shares = np.array([np.linalg.norm(gradient[each.span] * direction[each.span]) for each in subject.inputs])
+    quietest = shares[shares > 1e-4 * shares.max()].min(initial=np.inf)
+    for each, share in zip(subject.inputs, shares, strict=True):
+        if share > quietest:
+            direction[each.span] *= quietest / share
+    return direction
+
+
+def narrow_down(subject: Subject, failed: Probe) -> int:
+    """The position of an element to blame. The halves' disagreements add up to the whole's; follow the larger."""
+    worst = failed.excess.argmax()
+    upstream, gradient, step = failed.upstreams.dense[worst], failed.gradients[worst], failed.slope.step[worst]
+
+    def disagreement(start: int, stop: int) -> float:
+        move = np.zeros_like(subject.point)
+        move[start:stop] = failed.direction[start:stop]
+
+        def central(h: float) -> float:
+            change = subject.output_near(subject.point + h * move) - subject.output_near(subject.point - h * move)
+            return upstream @ np.where(subject.live, change, 0.0) / (2 * h)
+
+        return abs(gradient @ move - (4 * central(step / 2) - central(step)) / 3)  # Richardson, as in _slopes
+
+    start, stop = 0, len(subject.point)
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        first_is_worse = disagreement(start, middle) >= disagreement(middle, stop)
+        start, stop = (start, middle) if first_is_worse else (middle, stop)
+    return start
+
+
+def excerpt(subject: Subject, suspect: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and rows of the Jacobian to look at closely: the suspect's input if we can afford it all, or else
+    the suspect and a few of its fellows; and the outputs that they move most."""
+    span = subject.input_at(suspect).span
+    fellows = np.arange(span.start, span.stop)[np.isfinite(subject.point[span])]
+    if len(fellows) > (256 if len(subject.point) < 2000 else 8):
+        fellows = np.union1d(random.choice(fellows, 7, replace=False), [suspect])
+    rows = np.flatnonzero(subject.live)
+    if len(rows) > (256 if len(fellows) > 8 else 16):
+        moved = np.zeros(len(subject.output))
+        for column in fellows[:8].tolist() + [suspect]:
+            point = subject.point.copy()
+            point[column] += 1e-4 * subject.scale[column]
+            change = np.nan_to_num(abs(subject.output_near(point) - subject.output), posinf=0.0)
+            moved = np.maximum(moved, change / (change.max() or 1.0))
+        rows = np.sort(rows[np.argsort(-moved[rows])[:16]])
+    return fellows, rows

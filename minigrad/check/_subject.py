@@ -1,0 +1,125 @@
+"""What is being checked, in the one form that the checker knows: a function from a vector to a vector."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Input:
+    """One differentiable input, and where its elements lie in the vector."""
+
+    index: int  # as Report.wrong_input counts
+    name: str
+    shape: Shape
+    span: slice
+
+    def element(self, position: int) -> str:
+        return subscript(position - self.span.start, self.shape)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A forward and a backward pass at one point. All vectors are flat float64 NumPy arrays."""
+
+    forward: Callable[[np.ndarray], np.ndarray]  # point -> output
+    backward: Callable[[np.ndarray, np.ndarray], np.ndarray]  # point, upstream gradient -> gradient
+    point: np.ndarray
+    inputs: Sequence[Input]
+    output_shape: Shape
+    indices: Sequence[np.ndarray] = ()  # the integer inputs, which are clues for the diagnosis
+
+    @cached_property
+    def output(self) -> np.ndarray:
+        return self.forward(self.point)
+
+    @cached_property
+    def live(self) -> np.ndarray:
+        """The outputs that can have a slope. A masked logit, at -inf, has none."""
+        return np.isfinite(self.output)
+
+    @cached_property
+    def scale(self) -> np.ndarray:
+        """The natural unit of each element: its own size, or its input's typical size if that is more."""
+        scale = np.where(np.isfinite(self.point), abs(self.point), 0.0)
+        for each in self.inputs:
+            scale[each.span] = np.maximum(scale[each.span], typical(scale[each.span]) or 1.0)
+        return np.where(np.isfinite(self.point), scale, 0.0)
+
+    @cached_property
+    def rounding(self) -> np.ndarray:
+        """The least that each output can be trusted to have been rounded by."""
+        # Look just beside the point: at the point itself, the outputs may be round numbers by design.
+        beside = self.output_near(self.point * (1 + 1e-3 / np.pi))
+        return np.where(self.live, abs(self.output), 0.0) * precision(np.append(self.output, beside))
+
+    def output_near(self, point: np.ndarray) -> np.ndarray:
+        """The output at a point of our own choosing, or NaN if the function will not have it."""
+        try:
+            output = self.forward(point)
+        except Exception:  # however the function says it, the point is outside its domain
+            return np.full_like(self.output, np.nan)
+        return output if output.shape == self.output.shape else np.full_like(self.output, np.nan)
+
+    def random_upstream(self, random: np.random.Generator) -> np.ndarray:
+        """Both signs, and sizes on both sides of 1, but never so small as to hide an output."""
+        size = len(self.output)
+        return random.choice([-1.0, 1.0], size) * random.uniform(0.5, 2.0, size) * self.live
+
+    def input_at(self, position: int) -> Input:
+        return next(each for each in self.inputs if position < each.span.stop)
+
+
+def lay_out(named_shapes: Sequence[tuple[int, str, Shape]]) -> list[Input]:
+    """Place inputs end to end."""
+    inputs, start = [], 0
+    for index, name, shape in named_shapes:
+        stop = start + int(np.prod(shape))
+        inputs.append(Input(index, name, shape, slice(start, stop)))
+        start = stop
+    return inputs
+
+
+def argument_names(function: Callable[..., object], count: int) -> list[str]:
+    """What the function calls its first arguments, or else "input 0", "input 1", ..."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:  # built-in functions have no signature
+        parameters = []
+    names = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    return names[:count] + [f"input {index}" for index in range(len(names), count)]
+
+
+def flatten(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.zeros(0), *(np.ravel(array) for array in arrays)], dtype=np.float64)
+
+
+def subscript(position: int, shape: Shape) -> str:
+    return str([int(i) for i in np.unravel_index(position, shape)]) if shape else ""
+
+
+def typical(values: np.ndarray) -> float:
+    """The median size of the values that are not zero."""
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
+
+
+def largest(values: np.ndarray) -> float:
+    return float(abs(values).max(where=np.isfinite(values), initial=0.0))
+
+
+def precision(values: np.ndarray) -> float:
+    """The epsilon of the narrowest float that holds these values: it tells how they were computed, whatever their
+    dtype is now. Short numbers such as 3 and 0.25 fit any float, and so tell nothing."""
+    values = values[np.isfinite(values)]
+    mantissas, _ = np.frexp(values)
+    if (mantissas * 2**8 % 1 != 0).any() and (values % 1 != 0).any() or largest(values) > 2**24:
+        for dtype in (np.float16, np.float32):
+            if (values.astype(dtype) == values).all():
+                return float(np.finfo(dtype).eps)
+    return float(np.finfo(np.float64).eps)
