@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from minigrad import ops
 from minigrad._refusals import missing_names, public
 from minigrad.autograd import no_grad
 from minigrad.backend.dtypes import float64
 from minigrad.core import Tensor
-from minigrad.ops.random import Generator
+from minigrad.ops.creation import as_tensor, empty_like
+from minigrad.ops.sampling import Generator
 
 __all__ = [
     "calculate_gain",
@@ -77,7 +77,7 @@ def trunc_normal_(
 
     if not (std > 0 and a < b):
         raise ValueError(f"trunc_normal_ needs std > 0 and a < b, got std={std}, a={a}, b={b}")
-    quantiles = uniform_(ops.empty_like(tensor, dtype=float64), generator=generator).cpu().numpy()
+    quantiles = uniform_(empty_like(tensor, dtype=float64), generator=generator).cpu().numpy()
     return _copy(tensor, truncnorm.ppf(quantiles, (a - mean) / std, (b - mean) / std, loc=mean, scale=std))
 
 
@@ -86,7 +86,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     """Orthonormal rows or columns, whichever are fewer: Q from the QR of a normal matrix (Saxe et al., 2013)."""
     if tensor.ndim < 2:
         raise ValueError(f"orthogonal_ needs at least 2 dimensions, got shape {list(tensor.shape)}")
-    matrix = normal_(ops.empty_like(tensor, dtype=float64), generator=generator).flatten(1).cpu().numpy()
+    matrix = normal_(empty_like(tensor, dtype=float64), generator=generator).flatten(1).cpu().numpy()
     is_wide = matrix.shape[0] < matrix.shape[1]
     q, r = np.linalg.qr(matrix.T if is_wide else matrix)
     q *= np.sign(np.diag(r))  # QR's sign convention would favour some directions
@@ -165,4 +165,4 @@ def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
 
 def _copy(tensor: Tensor, values: np.ndarray) -> Tensor:
     with no_grad():
-        return tensor.copy_(ops.tensor(values))
+        return tensor.copy_(as_tensor(values))

@@ -1,18 +1,30 @@
 """Module: a function with state, and a node in a tree of such functions."""
 
+import functools
 import textwrap
-from collections import OrderedDict
+from collections import OrderedDict, UserDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from minigrad._refusals import public
 from minigrad.autograd import no_grad
 from minigrad.backend.dtypes import float32, float64
 from minigrad.core import Tensor
-from minigrad.nn.hooks import Hook, Hooks, RemovableHandle
+from minigrad.nn.hooks import Hook, Hooks
 from minigrad.nn.parameter import Parameter
+from minigrad.ops.gradients import RemovableHandle
 
 Role = Literal["parameter", "buffer", "unsaved buffer", "module"]
+
+_ADVICE = {
+    **dict.fromkeys(["_roles", "_hooks", "training"], "Call super().__init__() first in its __init__."),
+    **dict.fromkeys(["half", "bfloat16", "type"], "Use float() or double()."),
+    **dict.fromkeys(["register_backward_hook", "register_full_backward_pre_hook"], "Use register_full_backward_hook."),
+    **dict.fromkeys(["get_parameter", "_parameters"], "Use dict(module.named_parameters())."),
+    **dict.fromkeys(["get_buffer", "_buffers"], "Use dict(module.named_buffers())."),
+    **dict.fromkeys(["register_module", "set_submodule"], "Use add_module."),
+    **dict.fromkeys(["compile", "share_memory"], "Leave the call out."),
+}
 
 
 class IncompatibleKeys(NamedTuple):
@@ -25,6 +37,10 @@ class IncompatibleKeys(NamedTuple):
         return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
 
 
+def _no_forward(self: "Module", *args: Any, **kwargs: Any) -> Any:
+    raise NotImplementedError(f"{type(self).__name__} has no forward method: define one, or call its layers")
+
+
 class Module:
     """The base of every layer and model: assign parameters and layers in `__init__`, and use them in `forward`.
 
@@ -32,7 +48,7 @@ class Module:
     Assigning one also notes its name in `_roles`, and every walk over the tree starts from there.
     """
 
-    forward: Callable[..., Any]
+    forward: Callable[..., Any] = _no_forward
 
     def __init__(self) -> None:
         self._roles: dict[str, Role] = {}
@@ -44,16 +60,13 @@ class Module:
             return self.forward(*args, **kwargs)
         return self._hooks.call(self, args, kwargs)
 
-    if TYPE_CHECKING:  # subclasses add buffers and children that no annotation declares
-
-        def __getattr__(self, name: str) -> Any: ...
-
-    else:
-
-        def forward(self, *args: Any, **kwargs: Any) -> Any:
-            raise NotImplementedError(f"{type(self).__name__} has no forward method: define one, or call its layers")
-
     # Members
+
+    def __getattr__(self, name: str) -> Any:
+        """Python comes here only for a name that it has not found."""
+        raise AttributeError(
+            f"{type(self).__name__!r} object has no attribute {name!r}. {_ADVICE.get(name, '')}".strip()
+        )
 
     def __setattr__(self, name: str, value: Any) -> None:
         role = vars(self).get("_roles", {}).get(name)
@@ -107,7 +120,17 @@ class Module:
         attributes = vars(self)
         return {name: attributes[name] for name, role in self._roles.items() if role in roles}
 
+    @property
+    def _modules(self) -> "_Children":
+        return _Children(self)
+
     # Walking the tree
+
+    def get_submodule(self, target: str) -> "Module":
+        found = functools.reduce(getattr, target.split("."), self) if target else self
+        if not isinstance(found, Module):
+            raise AttributeError(f"{target!r} is a {type(found).__name__}, not a Module")
+        return found
 
     def named_children(self) -> Iterator[tuple[str, "Module"]]:
         return _distinct(iter(self._members("module").items()))
@@ -305,6 +328,21 @@ class Module:
             return f"{type(self).__name__}({''.join(settings)})"
         body = textwrap.indent("\n".join(settings + children), "  ")
         return f"{type(self).__name__}(\n{body}\n)"
+
+
+class _Children(UserDict[str, Any]):
+    """PyTorch's `_modules` is private, but textbooks read it and assign to it. Changes go through to the module."""
+
+    def __init__(self, parent: Module) -> None:
+        self.parent, self.data = parent, parent._members("module")
+
+    def __setitem__(self, name: str, child: Module) -> None:
+        self.parent.add_module(name, child)
+        self.data[name] = child
+
+    def __delitem__(self, name: str) -> None:
+        del self.data[name]
+        delattr(self.parent, name)
 
 
 def _type_of(role: Role | None) -> type:

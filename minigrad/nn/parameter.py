@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from minigrad import ops
 from minigrad.core import Tensor
+from minigrad.ops.creation import empty
 
 __all__ = ["Parameter"]
 
@@ -16,7 +16,7 @@ class Parameter(Tensor):
 
     def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
         if data is None:
-            data = ops.empty(0)
+            data = empty(0)
         if not isinstance(data, Tensor):
             raise TypeError(f"Parameter needs a Tensor, not {type(data).__name__}: write Parameter(minigrad.tensor(x))")
         super().__init__(data)

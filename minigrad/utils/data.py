@@ -7,11 +7,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from minigrad import ops
 from minigrad._refusals import missing_names, public, refuse
 from minigrad.backend.dtypes import float64
 from minigrad.core import Tensor
-from minigrad.ops.random import Generator
+from minigrad.ops.creation import as_tensor
+from minigrad.ops.join import stack
+from minigrad.ops.sampling import Generator, randperm
 
 __all__ = ["DataLoader", "Dataset", "Subset", "TensorDataset", "default_collate", "random_split"]
 
@@ -74,7 +75,7 @@ def random_split(dataset: Any, lengths: Sequence[float], generator: Generator | 
             sizes[i % len(sizes)] += 1
     if sum(sizes) != total or min(sizes) < 0:
         raise ValueError(f"lengths {list(lengths)} must add up to the {total} examples, or to 1")
-    order = iter(ops.randperm(total, generator=generator).tolist())
+    order = iter(randperm(total, generator=generator).tolist())
     return [Subset(dataset, list(itertools.islice(order, size))) for size in sizes]
 
 
@@ -84,11 +85,11 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if isinstance(first, str | bytes):
         return batch
     if isinstance(first, Tensor):
-        return ops.stack(list(batch))
+        return stack(list(batch))
     if isinstance(first, np.ndarray | np.generic):
-        return ops.stack([ops.tensor(array) for array in batch])
+        return stack([as_tensor(array) for array in batch])
     if isinstance(first, int | float):
-        return ops.tensor(batch, dtype=float64 if isinstance(first, float) else None)
+        return as_tensor(batch, dtype=float64 if isinstance(first, float) else None)
     if isinstance(first, Mapping):
         return {key: default_collate([example[key] for example in batch]) for key in first}
     if isinstance(first, Sequence):
@@ -148,7 +149,7 @@ class _Indices:
         self.dataset, self.shuffle, self.generator = dataset, shuffle, generator
 
     def __iter__(self) -> Iterator[int]:
-        return iter(ops.randperm(len(self), generator=self.generator).tolist() if self.shuffle else range(len(self)))
+        return iter(randperm(len(self), generator=self.generator).tolist() if self.shuffle else range(len(self)))
 
     def __len__(self) -> int:
         return len(self.dataset)

@@ -14,7 +14,7 @@ from minigrad.nn.functional.losses import (
 )
 from minigrad.nn.functional.normalization import batch_norm, cosine_similarity, normalize, rms_norm
 from minigrad.nn.functional.shaping import one_hot, pad
-from minigrad.ops import sigmoid, tanh
+from minigrad.ops.elementwise import sigmoid, tanh
 from minigrad.ops.fused import (
     cross_entropy,
     dropout,

@@ -4,22 +4,22 @@
 So each branch below is fed only values that cannot overflow in it.
 """
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.core import Tensor
 from minigrad.nn.functional.checks import require_floats
+from minigrad.ops.compare import where
 
 
 @public
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
-    return _result(input, ops.relu(input), inplace)
+    return _result(input, input.relu(), inplace)
 
 
 @public
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """x where x > 0, and slope · x elsewhere."""
     require_floats("leaky_relu", input=input)
-    return _result(input, ops.where(input > 0, input, input * negative_slope), inplace)
+    return _result(input, where(input > 0, input, input * negative_slope), inplace)
 
 
 @public
@@ -27,7 +27,7 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """x where x > 0, and α (eˣ - 1) elsewhere."""
     require_floats("elu", input=input)
     positive = input > 0
-    return _result(input, ops.where(positive, input, alpha * input.masked_fill(positive, 0).expm1()), inplace)
+    return _result(input, where(positive, input, alpha * input.masked_fill(positive, 0).expm1()), inplace)
 
 
 @public
@@ -44,7 +44,7 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
     require_floats("softplus", input=input)
     scaled = input * beta
     linear = scaled > threshold
-    return ops.where(linear, input, scaled.masked_fill(linear, 0).exp().log1p() / beta)
+    return where(linear, input, scaled.masked_fill(linear, 0).exp().log1p() / beta)
 
 
 @public
@@ -52,7 +52,7 @@ def logsigmoid(input: Tensor) -> Tensor:
     """log σ(x) = min(x, 0) - log(1 + exp(-|x|)), in which the exponent is never positive."""
     require_floats("logsigmoid", input=input)
     negative = input < 0  # one test for both min and |x|, so that their kinks at 0 cancel
-    return ops.where(negative, input, 0) - ops.where(negative, input, -input).exp().log1p()
+    return where(negative, input, 0) - where(negative, input, -input).exp().log1p()
 
 
 def _result(input: Tensor, output: Tensor, inplace: bool) -> Tensor:

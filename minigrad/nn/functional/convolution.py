@@ -7,11 +7,11 @@ import math
 import operator
 from collections.abc import Sequence
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.core import Tensor
 from minigrad.nn.functional.checks import require_dtype_of, require_floats, require_shape
 from minigrad.nn.functional.shaping import pad
+from minigrad.ops.creation import ones
 
 Pair = int | Sequence[int]  # (along the height, along the width), or one number for both
 
@@ -144,5 +144,5 @@ def avg_pool2d(
             image = pad(pad(image, asked, value=padding_value), added)
         return _windows(image, kernel_size, stride).sum((-2, -1))
 
-    cells = ops.ones(input.shape[-2:], dtype=input.dtype, device=input.device)
+    cells = ones(input.shape[-2:], dtype=input.dtype, device=input.device)
     return (sums(input, False) / sums(cells, count_include_pad)).contiguous()

@@ -2,11 +2,11 @@
 
 import warnings
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.core import Tensor
 from minigrad.nn.functional.activations import logsigmoid
 from minigrad.nn.functional.checks import require_dtype_of, require_floats
+from minigrad.ops.compare import where
 
 
 @public
@@ -26,7 +26,7 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str = "mean", delta: fl
         raise RuntimeError(f"huber_loss: delta must be positive, got {delta}")
     error = _error(input, target)
     large = error.abs() >= delta
-    return _reduce(ops.where(large, delta * (error.abs() - delta / 2), error.masked_fill(large, 0) ** 2 / 2), reduction)
+    return _reduce(where(large, delta * (error.abs() - delta / 2), error.masked_fill(large, 0) ** 2 / 2), reduction)
 
 
 @public
@@ -57,7 +57,7 @@ def binary_cross_entropy(
         )
     fixed = input.detach()
     saturated = fixed * (1 - fixed) < 1e-12
-    p = ops.where(saturated, fixed, input)  # the same values, but no gradient through the logs where saturated
+    p = where(saturated, fixed, input)  # the same values, but no gradient through the logs where saturated
     losses = (target - 1) * (-p).log1p().clamp(min=-100) - target * p.log().clamp(min=-100)
     floored_slope = saturated * (fixed - target.detach()) / 1e-12
     losses = losses + floored_slope * (input - fixed)  # adds 0 to the value, and the slope to the gradient

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.autograd import no_grad
 from minigrad.backend.dtypes import finfo
 from minigrad.core import Tensor
 from minigrad.nn.functional.checks import require_dtype_of, require_floats, require_shape
+from minigrad.ops.creation import ones_like
 
 
 @public
@@ -58,7 +58,7 @@ def batch_norm(
             )
         mean = input.mean(dims)
         centred = input - mean.reshape(shape)
-        variance = centred.square().mean(dims) if count else ops.ones_like(mean)
+        variance = centred.square().mean(dims) if count else ones_like(mean)
         if count:
             _move_towards(running_mean, mean, momentum)
             _move_towards(running_var, variance.detach() * (count / (count - 1)), momentum)  # the unbiased estimate
@@ -92,5 +92,5 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
         length = x.norm(2, dim, keepdim=True)
         return x / (length + (length.clamp(min=eps) - length).detach())  # PyTorch's gradient does not see the floor
 
-    ones = ops.ones_like(x1.detach() * x2.detach())  # broadcasts and promotes both before lengths are measured
+    ones = ones_like(x1.detach() * x2.detach())  # broadcasts and promotes both before lengths are measured
     return (direction(x1 * ones) * direction(x2 * ones)).sum(dim)

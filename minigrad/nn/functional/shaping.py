@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.backend.dtypes import int64
 from minigrad.core import Tensor
+from minigrad.ops.creation import arange, full
+from minigrad.ops.join import cat
 
 
 @public
@@ -28,12 +29,12 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
 
 def _pad_with_value(x: Tensor, dim: int, before: int, after: int, value: float) -> Tensor:
     def border(width: int) -> Tensor:
-        return ops.full((*x.shape[:dim], max(width, 0), *x.shape[dim + 1 :]), value, dtype=x.dtype, device=x.device)
+        return full((*x.shape[:dim], max(width, 0), *x.shape[dim + 1 :]), value, dtype=x.dtype, device=x.device)
 
     start, stop = max(-before, 0), x.shape[dim] - max(-after, 0)
     if start > stop:
         raise RuntimeError(f"pad: ({before}, {after}) crops more than the {x.shape[dim]} values of dimension {dim}")
-    return ops.cat([border(before), x.narrow(dim, start, stop - start), border(after)], dim)
+    return cat([border(before), x.narrow(dim, start, stop - start), border(after)], dim)
 
 
 def _pad_from_input(x: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
@@ -44,7 +45,7 @@ def _pad_from_input(x: Tensor, dim: int, before: int, after: int, mode: str) -> 
     size, last = x.shape[dim], x.shape[dim] - 1
     if max(before, after) > {"reflect": last, "circular": size}.get(mode, max(before, after)):
         raise RuntimeError(f"pad: dimension {dim} has {size} values, too few for {mode} padding of ({before}, {after})")
-    positions = ops.arange(-before, size + after, device=x.device)
+    positions = arange(-before, size + after, device=x.device)
     if mode == "reflect":
         return x.index_select(dim, last - (last - positions.abs()).abs())
     return x.index_select(dim, positions % size if mode == "circular" else positions.clamp(0, last))
@@ -61,4 +62,4 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
         num_classes = int(input.max()) + 1
     if ((input < 0) | (input >= num_classes)).any():
         raise RuntimeError(f"one_hot: class ids must be at least 0 and less than num_classes={num_classes}")
-    return (input.unsqueeze(-1) == ops.arange(num_classes, device=input.device)).long()
+    return (input.unsqueeze(-1) == arange(num_classes, device=input.device)).long()

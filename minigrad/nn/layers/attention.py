@@ -2,16 +2,16 @@
 
 import math
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.backend.devices import Device
-from minigrad.backend.dtypes import boolean, dtype
+from minigrad.backend.dtypes import boolean
 from minigrad.core import Tensor
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.layers.basic import Linear, blank
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import Parameter
+from minigrad.ops.creation import Dtype, zeros_like
 
 
 class MultiheadAttention(Module):
@@ -32,7 +32,7 @@ class MultiheadAttention(Module):
         vdim: int | None = None,
         batch_first: bool = False,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__()
         if embed_dim < 1 or num_heads < 1:
@@ -140,4 +140,4 @@ def _additive(mask: Tensor, like: Tensor) -> Tensor:
         return mask.to(like.dtype)
     if mask.dtype != boolean:
         raise AssertionError(f"a mask must be bool or floating point, not {mask.dtype}: convert it with .bool()")
-    return ops.zeros_like(mask, dtype=like.dtype).masked_fill(mask, -math.inf)
+    return zeros_like(mask, dtype=like.dtype).masked_fill(mask, -math.inf)

@@ -3,20 +3,19 @@
 import math
 from typing import Any, Self
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.backend.devices import Device
-from minigrad.backend.dtypes import dtype
 from minigrad.core import Tensor
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import Parameter
+from minigrad.ops.creation import Dtype, zeros
 
 
-def blank(*shape: int, device: Device, dtype: dtype | None) -> Parameter:
+def blank(*shape: int, device: Device, dtype: Dtype) -> Parameter:
     """A parameter for `reset_parameters` to fill."""
-    return Parameter(ops.zeros(shape, device=device, dtype=dtype))
+    return Parameter(zeros(shape, device=device, dtype=dtype))
 
 
 def reset_by_fan_in(weight: Tensor, bias: Tensor | None) -> None:
@@ -38,7 +37,7 @@ class Linear(Module):
         out_features: int,
         bias: bool = True,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__()
         self.in_features, self.out_features = in_features, out_features
@@ -67,7 +66,7 @@ class Embedding(Module):
         padding_idx: int | None = None,
         *,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__()
         if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:

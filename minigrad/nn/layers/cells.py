@@ -7,16 +7,15 @@ weights, so each map is one product that is then cut into a part for each gate.
 import math
 from typing import Any
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.backend.devices import Device
-from minigrad.backend.dtypes import dtype
 from minigrad.core import Tensor
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.functional.checks import require_shape
 from minigrad.nn.layers.basic import blank
 from minigrad.nn.module import Module
+from minigrad.ops.creation import Dtype, zeros
 
 State = tuple[Tensor, ...]  # (hidden,), or (hidden, cell) in an LSTM
 
@@ -36,7 +35,7 @@ class Recurrent(Module):
     def _step(self, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
         raise NotImplementedError
 
-    def _add_weights(self, suffix: str, input_size: int, device: Device, dtype: dtype | None) -> None:
+    def _add_weights(self, suffix: str, input_size: int, device: Device, dtype: Dtype) -> None:
         rows = self._gates * self.hidden_size
         self.register_parameter(f"weight_ih{suffix}", blank(rows, input_size, device=device, dtype=dtype))
         self.register_parameter(f"weight_hh{suffix}", blank(rows, self.hidden_size, device=device, dtype=dtype))
@@ -52,7 +51,7 @@ class Recurrent(Module):
         """The state that the caller gave, or zeros."""
         name, parts = type(self).__name__, self._state_names
         if hx is None:
-            return tuple(ops.zeros(shape, dtype=input.dtype, device=input.device) for _ in parts)
+            return tuple(zeros(shape, dtype=input.dtype, device=input.device) for _ in parts)
         state = (hx,) if isinstance(hx, Tensor) else tuple(hx)
         if len(state) != len(parts):
             raise RuntimeError(f"the state of {name} is ({', '.join(parts)}), but {len(state)} tensor(s) were given")
@@ -111,7 +110,7 @@ class _Cell(Recurrent):
         hidden_size: int,
         bias: bool = True,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias)
         self._add_weights("", input_size, device, dtype)
@@ -138,7 +137,7 @@ class RNNCell(Elman, _Cell):
         bias: bool = True,
         nonlinearity: str = "tanh",
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias, device, dtype)
         self.nonlinearity = nonlinearity

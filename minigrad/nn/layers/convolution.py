@@ -2,12 +2,12 @@
 
 from minigrad._refusals import public
 from minigrad.backend.devices import Device
-from minigrad.backend.dtypes import dtype
 from minigrad.core import Tensor
 from minigrad.nn import functional as F
 from minigrad.nn.functional.convolution import Pair, conv_padding, pair
 from minigrad.nn.layers.basic import blank, reset_by_fan_in
 from minigrad.nn.module import Module
+from minigrad.ops.creation import Dtype
 
 
 class Conv2d(Module):
@@ -26,7 +26,7 @@ class Conv2d(Module):
         bias: bool = True,
         padding_mode: str = "zeros",
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__()
         if groups < 1 or in_channels % groups or out_channels % groups:
@@ -34,9 +34,7 @@ class Conv2d(Module):
         if isinstance(padding, str) and padding != "valid" and (padding, pair(stride)) != ("same", (1, 1)):
             raise ValueError(f"padding must be a number, 'valid' or, with stride 1, 'same'; got {padding!r}")
         if padding_mode not in ("zeros", "reflect", "replicate", "circular"):
-            raise ValueError(
-                f"padding_mode must be zeros, reflect, replicate or circular, not {padding_mode!r}"
-            )
+            raise ValueError(f"padding_mode must be zeros, reflect, replicate or circular, not {padding_mode!r}")
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride, self.dilation = pair(kernel_size), pair(stride), pair(dilation)
         self.padding, self.padding_mode = padding if isinstance(padding, str) else pair(padding), padding_mode

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.backend.devices import Device
-from minigrad.backend.dtypes import dtype, int64
+from minigrad.backend.dtypes import int64
 from minigrad.core import Tensor
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.layers.basic import blank
 from minigrad.nn.module import Module
+from minigrad.ops.creation import Dtype, ones, zeros
 
 
 def _as_shape(shape: int | Sequence[int]) -> tuple[int, ...]:
@@ -35,7 +35,7 @@ class LayerNorm(Module):
         elementwise_affine: bool = True,
         bias: bool = True,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__()
         self.normalized_shape, self.eps, self.elementwise_affine = _as_shape(normalized_shape), eps, elementwise_affine
@@ -64,7 +64,7 @@ class RMSNorm(Module):
         eps: float | None = None,
         elementwise_affine: bool = True,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__()
         self.normalized_shape, self.eps, self.elementwise_affine = _as_shape(normalized_shape), eps, elementwise_affine
@@ -96,7 +96,7 @@ class _BatchNorm(Module):
         affine: bool = True,
         track_running_stats: bool = True,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
         *,
         bias: bool = True,
     ) -> None:
@@ -106,9 +106,9 @@ class _BatchNorm(Module):
         for name, wanted in ("weight", affine), ("bias", affine and bias):
             self.register_parameter(name, blank(num_features, device=device, dtype=dtype) if wanted else None)
         statistics = {
-            "running_mean": ops.zeros(num_features, device=device, dtype=dtype),
-            "running_var": ops.ones(num_features, device=device, dtype=dtype),
-            "num_batches_tracked": ops.zeros((), device=device, dtype=int64),
+            "running_mean": zeros(num_features, device=device, dtype=dtype),
+            "running_var": ones(num_features, device=device, dtype=dtype),
+            "num_batches_tracked": zeros((), device=device, dtype=int64),
         }
         for name, statistic in statistics.items():
             self.register_buffer(name, statistic if track_running_stats else None)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from minigrad import ops
 from minigrad._refusals import public
 from minigrad.backend.devices import Device
-from minigrad.backend.dtypes import dtype
 from minigrad.core import Tensor
 from minigrad.nn import functional as F
 from minigrad.nn.layers.cells import Elman, GatedUnit, LongShortTermMemory, Recurrent, State
+from minigrad.ops.creation import Dtype
+from minigrad.ops.join import cat, stack
 
 
 class _Stack(Recurrent):
@@ -31,7 +31,7 @@ class _Stack(Recurrent):
         bidirectional: bool = False,
         *,
         device: Device = None,
-        dtype: dtype | None = None,
+        dtype: Dtype = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias)
         if num_layers < 1:
@@ -61,9 +61,9 @@ class _Stack(Recurrent):
             if layer > 0:
                 sequence = F.dropout(sequence, self.dropout, self.training)
             runs = [self._run(f"_l{layer}{direction}", sequence, next(first_states)) for direction in self._directions]
-            sequence = ops.cat([hiddens for hiddens, _ in runs], -1)
+            sequence = cat([hiddens for hiddens, _ in runs], -1)
             last_states += [state for _, state in runs]
-        last = tuple(ops.stack(part) for part in zip(*last_states, strict=True))
+        last = tuple(stack(part) for part in zip(*last_states, strict=True))
         return sequence.transpose(0, 1) if swap else sequence, last if len(last) > 1 else last[0]
 
     def _run(self, suffix: str, sequence: Tensor, state: State) -> tuple[Tensor, State]:
@@ -76,7 +76,7 @@ class _Stack(Recurrent):
         for from_input in F.linear(sequence, weight_ih, bias_ih).unbind()[order]:  # one product serves every step
             state = self._step(from_input, F.linear(state[0], weight_hh, bias_hh), state)
             hiddens.append(state[0])
-        return ops.stack(hiddens[order]), state
+        return stack(hiddens[order]), state
 
     def flatten_parameters(self) -> None:
         """PyTorch packs the weights for cuDNN here. They need no packing."""
