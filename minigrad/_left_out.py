@@ -1,0 +1,42 @@
+"""Names that PyTorch has and minigrad leaves out, with what to write instead."""
+
+_HALF = "There is no half precision: use float32."
+_EAGER = "There is nothing to compile or cast: use the model as it is."
+
+METHODS = {
+    **dict.fromkeys(["half", "bfloat16"], _HALF),
+    **dict.fromkeys(["resize_", "resize"], "Use x = x.reshape(...)."),
+    **dict.fromkeys(["t_", "transpose_"], "Use x = x.transpose(dim0, dim1)."),
+    **dict.fromkeys(["index_put", "index_put_", "index_copy_", "index_fill_"], "Use x[index] = values."),
+    **dict.fromkeys(["masked_scatter", "masked_scatter_"], "Use x[mask] = values."),
+    **dict.fromkeys(["det", "inverse", "svd", "cholesky"], "For values alone, use numpy.linalg on x.detach().numpy()."),
+    **dict.fromkeys(["unique", "bincount", "histc"], "Use NumPy's function on x.numpy()."),
+    **dict.fromkeys(["median", "kthvalue", "quantile"], "Use x.sort(dim), and index the result."),
+    **dict.fromkeys(["sinh", "cosh"], "Compose it from exp."),
+    **dict.fromkeys(["addmm", "baddbmm"], "Use input + a @ b."),
+    **dict.fromkeys(["pin_memory", "share_memory_"], "Leave the call out."),
+    "astype": "Use x.to(dtype).",
+    "copy": "Use x.clone().",
+    "tile": "Use x.repeat(...).",
+    "take": "Use x.flatten()[index].",
+    "take_along_dim": "Use x.gather(dim, index).",
+    "random_": "Use x.copy_(minigrad.randint(low, high, x.shape)).",
+    "new": "Use x.new_zeros(...) or x.new_tensor(...).",
+}
+
+FUNCTIONS = {
+    **METHODS,
+    **dict.fromkeys(["float16", "bfloat16", "half"], _HALF),
+    **dict.fromkeys(["complex64", "complex128", "polar"], "Keep the real and imaginary parts in two tensors."),
+    **dict.fromkeys(["compile", "jit", "autocast", "amp"], _EAGER),
+    **dict.fromkeys(["hstack", "vstack", "column_stack"], "Use minigrad.cat or minigrad.stack."),
+    **dict.fromkeys(["vmap", "func"], "Use a loop, or minigrad.autograd.functional."),
+    "linalg": "Use x.norm(...) for norms, and numpy.linalg where no gradient is needed.",
+    "distributions": "Use minigrad.multinomial, normal or bernoulli to sample, and log_softmax for log-probabilities.",
+    "backends": "There is nothing to set. The devices are 'cpu' and, if minigrad.cuda.is_available(), 'cuda'.",
+    "set_num_threads": "Set OPENBLAS_NUM_THREADS before starting Python.",
+    "set_default_device": "Pass device=... or use .to(device).",
+    "tensordot": "Use minigrad.einsum.",
+    "testing": "Use minigrad.allclose, or minigrad.check for gradients.",
+    "check": "Write `import minigrad.check` first.",
+}

@@ -1,0 +1,30 @@
+"""PyTorch's face on the core: asking for gradients, switching recording off, and writing an op of your own."""
+
+from minigrad._refusals import missing_names
+from minigrad.autograd import functional
+from minigrad.autograd._anomaly import detect_anomaly, set_detect_anomaly
+from minigrad.autograd._function import Function
+from minigrad.autograd._grad import backward, grad
+from minigrad.autograd._modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+
+__all__ = [
+    "Function",
+    "backward",
+    "detect_anomaly",
+    "enable_grad",
+    "functional",
+    "grad",
+    "inference_mode",
+    "is_grad_enabled",
+    "no_grad",
+    "set_detect_anomaly",
+    "set_grad_enabled",
+]
+
+__getattr__ = missing_names(
+    __name__,
+    {
+        "Variable": "Every tensor is one: use x.requires_grad_().",
+        "forward_ad": "Use autograd.functional.jvp.",
+    },
+)

@@ -1,0 +1,47 @@
+"""NumPy or CuPy: the only place that knows which.
+
+Everywhere else an op simply calls `np.exp(x)`. NumPy hands such a call to CuPy when `x` lives on the GPU, so one
+source serves both. What that cannot cover is here: making and moving arrays, dtypes, random numbers, and the few
+routines that the two libraries spell differently.
+"""
+
+from minigrad.backend.devices import CPU, Array, check_range, device, device_of, full, library, move, to_host
+from minigrad.backend.dtypes import dtype, dtype_of
+from minigrad.backend.memory import keep_freed_memory
+from minigrad.backend.routines import (
+    add_rows,
+    column_sum,
+    erf,
+    keep_where,
+    positions_within,
+    row_dot,
+    row_max,
+    row_sum,
+    strided,
+    total,
+)
+
+__all__ = [
+    "CPU",
+    "Array",
+    "add_rows",
+    "check_range",
+    "column_sum",
+    "device",
+    "device_of",
+    "dtype",
+    "dtype_of",
+    "erf",
+    "full",
+    "keep_freed_memory",
+    "keep_where",
+    "library",
+    "move",
+    "positions_within",
+    "row_dot",
+    "row_max",
+    "row_sum",
+    "strided",
+    "to_host",
+    "total",
+]

@@ -1,0 +1,57 @@
+"""The record of a computation. Edges point back, from results to inputs, so there are no reference cycles."""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from minigrad.core import Tensor
+
+clock = itertools.count()
+
+
+class Node:
+    """A step of the computation. A bare Node stands for a leaf: a tensor that was given, not computed."""
+
+    birth: int  # a tick of the clock; a node is always younger than its inputs
+    edges: Sequence[Edge | None] = ()  # where each input came from; None if it needs no gradient
+    keepers: Mapping[int, weakref.ref[Tensor]] = {}  # by output: the tensor whose `.grad` wants its gradient
+    hooks: Mapping[int, dict[object, Callable[[Tensor], Tensor | None]]] = {}  # by output: who may change it
+
+
+@dataclass(slots=True, eq=False)
+class Edge:
+    """Where a tensor's gradient must go, and in what form: to this output of this node."""
+
+    node: Node
+    index: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+
+class Version:
+    """Counts the writes to a block of memory. All the tensors that look at that block share one."""
+
+    writes = 0
+    lent = False  # NumPy holds the block too, and could write to it uncounted
+
+
+@dataclass(slots=True, eq=False)
+class View:
+    """Ties a tensor to the one whose memory it shares, so that a write to either reaches both histories."""
+
+    base: Tensor
+    base_edge: Edge | None  # the base's history when the view's own was last brought up to date
+    writable: bool  # as in PyTorch, not if it was made under no_grad, or as one of several pieces
+
+
+def leaf_node(tensor: Tensor) -> Node:
+    node = Node()
+    node.birth, node.keepers = next(clock), {0: weakref.ref(tensor)}
+    return node

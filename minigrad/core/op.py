@@ -1,0 +1,165 @@
+"""An op computes on arrays, and leaves behind a node that knows how to send gradients back."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import core
+from minigrad.backend import Array, device_of
+from minigrad.core.graph import Edge, Node, Version, View, clock
+from minigrad.core.mode import mode
+
+if TYPE_CHECKING:
+    from minigrad.core import Tensor
+
+OUT = -1  # the place of the output among an op's values, after the inputs
+Saved = tuple[Array, Version, int, Edge | None]  # a value, its write counter, the count when saved, and its history
+
+
+class Op(Node):
+    """A subclass is its mathematics: `forward` on arrays, and a rule `backward_x` on tensors for each input x.
+
+    After `grad`, a rule's parameters name the values that it reads: inputs of `forward`, or `out`. Only those are
+    kept. An op whose gradients share work has a single `backward` that returns them all.
+    """
+
+    forward: Callable[..., Any]
+    makes_views = False  # whether the output may share the first input's memory
+    requirement = ""  # what the shapes must satisfy, for the error message
+    saved: dict[int, Saved] | None  # None once freed
+    pieces: Sequence[tuple[int, ...]] | None = None  # the outputs' shapes, if `forward` returns a list
+
+    @classmethod
+    @np.errstate(all="ignore")  # inf and NaN are values like any other
+    def apply(cls, *inputs: Tensor, **options: Any) -> Any:
+        """Run the op on tensors. The options, such as an axis, become its attributes."""
+        op = cls()
+        if options:
+            vars(op).update(options)
+        result = op._compute([x._array for x in inputs])
+        if several := type(result) is list:
+            outputs, op.pieces = [core.wrap(array) for array in result], [array.shape for array in result]
+        else:
+            outputs = [core.wrap(result)]
+        if cls.makes_views:
+            tie_views(inputs[0], outputs, writable=mode.grad_enabled and not several)
+        if mode.grad_enabled:
+            op._record(inputs, outputs)
+        for observer in mode.observers:
+            observer.after_forward(op, inputs, outputs)
+        return tuple(outputs) if several else outputs[0]
+
+    def _compute(self, arrays: list[Array]) -> Any:
+        if len(arrays) > 1 and len(set(map(type, arrays))) > 1:
+            devices = " and ".join(str(device_of(array)) for array in arrays)
+            raise RuntimeError(f"{self.title} got tensors on {devices}. Move them to one device with .to(device).")
+        try:
+            return self.forward(*arrays)
+        except ValueError as error:
+            shapes = " and ".join(str(list(array.shape)) for array in arrays)
+            raise RuntimeError(f"{self.title} cannot work on shapes {shapes}: {self.requirement or error}") from None
+
+    def _record(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        """Become a node, if any input needs a gradient, and keep the values that its rule will read."""
+        edges = [x._history() for x in inputs]
+        if not any(edges):
+            return
+        self.birth, self.edges, self.saved = next(clock), edges, {}
+        for index, out in enumerate(outputs):
+            if out._array.dtype.kind == "f":
+                out._edge = Edge(self, index, out._array.shape, out._array.dtype)
+        for place in self._places_to_save(tuple(map(bool, edges))):
+            self._save(place, outputs[0] if place == OUT else inputs[place])
+
+    @classmethod
+    @functools.cache
+    def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:
+        rules = zip(needs, cls._rules(len(needs)), strict=True)
+        return {place for need, (_, reads) in rules if need for place in reads}
+
+    @classmethod
+    @functools.cache
+    def _rules(cls, count: int) -> list[tuple[str, list[int]]]:
+        """For each of `count` inputs: the name of its rule, and the places of the values that the rule reads."""
+        names = list(inspect.signature(cls.forward).parameters)[1:]
+        names = (names + names[-1:] * count)[:count]  # *indices names all the remaining inputs
+        places = [*enumerate(names), (OUT, "out")]
+        rules = {}
+        for name in set(names):
+            rule = "backward" if hasattr(cls, "backward") else f"backward_{name}"
+            wanted = list(inspect.signature(getattr(cls, rule)).parameters)[2:] if hasattr(cls, rule) else []
+            rules[name] = rule, [place for word in wanted for place, each in places if each == word]
+        return [rules[name] for name in names]
+
+    def _save(self, place: int, tensor: Tensor) -> None:
+        array, version = tensor._array, tensor._version
+        if version.lent or array.dtype.kind == "i":  # a write through NumPy goes uncounted, so put these out of reach
+            array = array.copy()
+        edge = None if place == OUT else tensor._edge  # the output's edge leads back here, and would make a cycle
+        self._require_saved()[place] = array, version, version.writes, edge
+
+    def _require_saved(self) -> dict[int, Saved]:
+        if self.saved is None:
+            raise RuntimeError(
+                f"Trying to go backward through {self.title} a second time, but the first pass freed its saved values. "
+                "Give that pass retain_graph=True, or detach() the tensors that you carry from one step to the next."
+            )
+        return self.saved
+
+    def _restore(self, place: int) -> Tensor:
+        array, version, writes, edge = self._require_saved()[place]
+        if version.writes != writes:
+            raise RuntimeError(
+                f"The gradient of {self.title} needs its {'output' if place == OUT else f'input {place}'}, of shape "
+                f"{list(array.shape)}, which has since been modified by an inplace operation. Write `x = x + y` for "
+                "`x += y`, change a clone(), or call backward() before the optimiser's step."
+            )
+        tensor = core.wrap(array, version)
+        if mode.grad_enabled:  # this backward pass is itself being recorded
+            tensor._edge = Edge(self, 0, array.shape, array.dtype) if place == OUT else edge
+        return tensor
+
+    def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
+        """From the gradients of the outputs, by index, to those of the inputs that need one."""
+        grad: Tensor | list[Tensor]
+        if self.pieces is None:
+            grad = grads[0]
+        else:
+            like = next(iter(grads.values()))
+            grad = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
+        rules = self._rules(len(needs))
+        if rules[0][0] == "backward":
+            return self.backward(grad, *map(self._restore, rules[0][1]))  # type: ignore[attr-defined]
+        return [
+            getattr(self, rule)(grad, *map(self._restore, reads)) if need else None
+            for need, (rule, reads) in zip(needs, rules, strict=False)
+        ]
+
+    def _free(self) -> None:
+        if self.saved:
+            self.saved = None
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """The shape of the first input, for its rule. Shapes need no saving."""
+        assert self.edges[0] is not None
+        return self.edges[0].shape
+
+    @property
+    def title(self) -> str:
+        return type(self).__name__
+
+    def __repr__(self) -> str:
+        return f"<{self.title}Backward0>"
+
+
+def tie_views(source: Tensor, outputs: Sequence[Tensor], writable: bool) -> None:
+    base, writable = (source._view.base, writable and source._view.writable) if source._view else (source, writable)
+    for out in outputs:
+        if np.may_share_memory(out._array, source._array):
+            out._version, out._view = source._version, View(base, base._edge, writable)

@@ -1,0 +1,61 @@
+"""Clipping gradients, so that one bad batch cannot throw the weights far."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from minigrad._refusals import missing_names, public
+from minigrad.autograd import no_grad
+from minigrad.core import Tensor, wrap
+from minigrad.ops.creation import tensor
+from minigrad.ops.join import stack
+
+__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+
+
+def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    return [p.grad for p in ([parameters] if isinstance(parameters, Tensor) else parameters) if p.grad is not None]
+
+
+@public
+@no_grad()
+@np.errstate(all="ignore")
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor], max_norm: float, norm_type: float = 2.0, error_if_nonfinite: bool = False
+) -> Tensor:
+    """Scale all the gradients by one factor, so that as one vector their norm is at most `max_norm`.
+
+    Returns the norm that they had (Pascanu, Mikolov and Bengio, 2013, algorithm 1).
+    """
+    grads, p = _gradients(parameters), float(norm_type)
+    if not grads:
+        return tensor(0.0)
+    if p == 2:  # a dot product makes no temporary
+        total = wrap(np.sqrt(sum(np.vdot(grad._array, grad._array) for grad in grads)))
+    else:
+        total = stack([grad.norm(p) for grad in grads]).norm(p)
+    if error_if_nonfinite and not math.isfinite(total):
+        raise RuntimeError(f"The gradients' norm is {total.item()}, so it cannot be clipped. Try detect_anomaly().")
+    factor = (max_norm / (total + 1e-6)).clamp(max=1)  # never read on the host, so a GPU need not stop
+    for grad in grads:
+        grad._array *= factor._array
+        grad._version.writes += 1
+    return total
+
+
+@public
+@no_grad()
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
+    """Limit each element of each gradient to ±clip_value."""
+    for grad in _gradients(parameters):
+        grad.clamp_(-clip_value, clip_value)
+
+
+__getattr__ = missing_names(
+    __name__,
+    {
+        "rnn": "Pad the sequences with F.pad and minigrad.stack, and mask the loss with ignore_index.",
+        "parameters_to_vector": "Use minigrad.cat([p.flatten() for p in parameters]).",
+    },
+)

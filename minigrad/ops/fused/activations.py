@@ -1,0 +1,100 @@
+"""GELU and dropout: each multiplies x by a gate, the one smooth and the other random."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import core
+from minigrad._refusals import public
+from minigrad.backend import Array, erf, streams
+from minigrad.ops.fused.base import Fused
+from minigrad.ops.inplace import overwrite
+from minigrad.ops.promotion import require_floats
+
+if TYPE_CHECKING:
+    from minigrad.core import Tensor
+
+A = math.sqrt(2 / math.pi)  # the constants of the tanh approximation
+B = 0.044715 * A
+
+
+class Gelu(Fused):
+    """y = x Φ(x), where Φ is the normal distribution (Hendrycks and Gimpel, 2016), so dy/dx = Φ(x) + x Φ′(x)."""
+
+    def definition(self, x: Tensor) -> Tensor:
+        return x * (1 + (x / math.sqrt(2)).erf()) / 2
+
+    def forward(self, x: Array) -> Array:
+        self.kept = (1 + erf(x / math.sqrt(2))) / 2
+        return x * self.kept
+
+    def backward(self, grad: Array, x: Array) -> list[Array]:
+        density = np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+        return [grad * (self.kept + x * density)]
+
+
+class TanhGelu(Fused):
+    """y = x s, with s = (1 + tanh u) / 2 and u = A x + B x³ standing in for Φ(x).
+
+    s is the sigmoid of 2u, so dy/dx = s + x s (1 − s) (2A + 6B x²).
+    """
+
+    def definition(self, x: Tensor) -> Tensor:
+        return x * (1 + (A * x + B * x**3).tanh()) / 2
+
+    def forward(self, x: Array) -> Array:
+        self.kept = 1 / (1 + np.exp((x * x * (-2 * B) - 2 * A) * x))
+        return x * self.kept
+
+    def backward(self, grad: Array, x: Array) -> list[Array]:
+        gate = self.kept
+        return [((x * x * (6 * B) + 2 * A) * x * (1 - gate) + 1) * gate * grad]
+
+
+class Dropout(Fused):
+    """y = x m / (1 − p), for a random mask m, which leaves the mean as it was (Srivastava et al., 2014).
+
+    The mask is an input, so the gradient passes through the very same one.
+    """
+
+    scale: float
+
+    def definition(self, x: Tensor, mask: Tensor) -> Tensor:
+        return x * mask * self.scale
+
+    def forward(self, x: Array, mask: Array) -> Array:
+        out = x * mask
+        out *= self.scale
+        return out
+
+    def backward(self, grad: Array, mask: Array) -> list[Array]:
+        return [self.forward(grad, mask), None]
+
+
+@public
+def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+    if approximate not in ("none", "tanh"):
+        raise RuntimeError(f"approximate must be 'none' or 'tanh', but got {approximate!r}.")
+    require_floats("gelu", input)
+    return (TanhGelu if approximate == "tanh" else Gelu).apply(input)
+
+
+def draw_mask(shape: tuple[int, ...], p: float, like: Tensor) -> tuple[Tensor, float]:
+    """Which elements survive, and the factor that makes up for the others."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"The dropout probability must be between 0 and 1, but got {p}.")
+    return core.wrap(streams.default_stream().keep_mask(shape, p, like.device)), 1 / (1 - float(p)) if p < 1 else 0.0
+
+
+@public
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    if p == 0 or (not training and 0 <= p <= 1):
+        return input
+    if inplace:
+        return overwrite(input, dropout, p)
+    require_floats("dropout", input)
+    mask, scale = draw_mask(input._array.shape, p, input)
+    return Dropout.apply(input, mask, scale=scale)

@@ -1,0 +1,56 @@
+"""A fused op does the work of many primitives as one node, with a gradient derived by hand."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from minigrad import core
+from minigrad.backend import Array
+from minigrad.core.mode import mode
+from minigrad.core.op import Op
+
+if TYPE_CHECKING:
+    from minigrad.core import Tensor
+
+
+class Fused(Op):
+    """`definition` says what the op means, in primitives; `forward` and `backward` say it fast, on arrays.
+
+    `backward` returns a gradient for each input that `self.needs` one. It may read what `forward` left in `self.kept`,
+    but writes to nothing that it did not make. Arrays carry no history, so higher derivatives use the definition.
+    """
+
+    definition: Callable[..., Tensor]
+    backward: Callable[..., Sequence[Any]]
+    needs: Sequence[bool]
+    kept: Any = None
+
+    @classmethod
+    @functools.cache
+    def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:
+        return super()._places_to_save(needs) | set(range(len(needs)))  # the definition reads every input
+
+    def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
+        if mode.grad_enabled:
+            return self._differentiate_definition(grads[0], needs)
+        self._require_saved()
+        self.needs, (_, reads) = needs, self._rules(len(needs))[0]
+        arrays = self.backward(grads[0]._array, *(self._restore(place)._array for place in reads))
+        return [None if array is None else core.wrap(array) for array in arrays]
+
+    def _differentiate_definition(self, grad: Tensor, needs: Sequence[bool]) -> Sequence[Tensor | None]:
+        inputs = [self._restore(place)[...] for place in range(len(needs))]  # fresh views: f(x, x) has two roles for x
+        wanted = [x for x, need in zip(inputs, needs, strict=True) if need]
+        found = core.gradients([self.definition(*inputs)], [grad], wanted, retain_graph=True, create_graph=True)
+        return [found.get(x) for x in inputs]
+
+    def _free(self) -> None:
+        self.saved = self.kept = None
+
+
+def rows(x: Array) -> Array:
+    """[..., width] as [rows, width]. One tall matrix product is much faster than a batch of short ones."""
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])

@@ -1,0 +1,65 @@
+"""Bringing operands to one dtype before an op sees them. Each cast is itself an op, so gradients are cast back."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from minigrad import backend, core
+from minigrad.backend import dtypes
+
+if TYPE_CHECKING:
+    from minigrad.core import Tensor
+
+Operand: TypeAlias = "Tensor | float"
+
+
+def result_type(*operands: Operand) -> dtypes.dtype:
+    """Tensors with axes outrank 0-d tensors, which outrank numbers. A lower rank can raise only the category."""
+    ranks: dict[int, list[dtypes.dtype]] = {}
+    for x in operands:
+        rank, kind = (int(x.ndim == 0), x.dtype) if isinstance(x, core.Tensor) else (2, dtypes.dtype_of_number(x))
+        ranks.setdefault(rank, []).append(kind)
+    kinds = [functools.reduce(dtypes.promote_types, ranks[rank]) for rank in sorted(ranks)]
+    return max(kinds, key=lambda kind: kind._category)  # the first of the highest category
+
+
+def promote(*operands: Any) -> tuple[Tensor, ...]:
+    """Make tensors of one dtype. Numbers and 0-d tensors on the CPU also follow the others to the GPU."""
+    if len(operands) == 2 and isinstance(x := operands[0], core.Tensor):  # the two usual cases, quickly
+        y, array = operands[1], x._array
+        if isinstance(y, core.Tensor):
+            if array.dtype == y._array.dtype and type(array) is type(y._array):
+                return operands
+        elif type(y) in (float, int) and array.dtype.kind == "f" and type(array) is np.ndarray and abs(y) < 1e38:
+            return x, core.wrap(np.array(y, array.dtype))
+    kind = result_type(*operands)
+    where = next((x.device for x in operands if isinstance(x, core.Tensor) and x.is_cuda), backend.CPU)
+    return tuple(convert(x, kind, where) for x in operands)
+
+
+def convert(x: Operand, kind: dtypes.dtype, where: backend.device) -> Tensor:
+    if isinstance(x, core.Tensor):
+        return x.to(where if x.ndim == 0 else x.device, kind)
+    dtypes.dtype_of_number(x)
+    with np.errstate(all="ignore"):
+        return core.wrap(backend.full((), np.array(x).astype(kind._numpy)[()], kind._numpy, where))
+
+
+def floating(x: Tensor) -> Tensor:
+    """For ops such as exp, whose result is never whole: integers and booleans become the default float."""
+    return x if x._array.dtype.kind == "f" else x.to(dtypes.get_default_dtype())
+
+
+def require_floats(name: str, *tensors: Tensor) -> None:
+    """For ops that, as in PyTorch, promote nothing."""
+    first = tensors[0]._array.dtype
+    for x in tensors:
+        if x._array.dtype != first or first.kind != "f":
+            given = " and ".join(str(x.dtype) for x in tensors)
+            raise RuntimeError(
+                f"{name} needs tensors of one floating-point dtype, but got {given}. Convert with .float() or "
+                ".double(); NumPy's arrays are float64 unless told otherwise."
+            )

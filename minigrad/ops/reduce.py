@@ -1,0 +1,217 @@
+"""Reductions: many elements in, one out. Summing and broadcasting are each other's gradient."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import backend
+from minigrad._refusals import public, refuse
+from minigrad.backend import Array, dtypes
+from minigrad.core.op import Op
+from minigrad.ops.arguments import Dims, axes_of, axis_of, integers
+from minigrad.ops.compare import keep
+from minigrad.ops.join import cat
+from minigrad.ops.promotion import floating, require_floats
+
+if TYPE_CHECKING:
+    from minigrad.core import Tensor
+
+
+class Sum(Op):
+    """y = Σ xᵢ, so dy/dxᵢ = 1: every term gets a copy of the gradient."""
+
+    axes: tuple[int, ...]
+
+    def forward(self, x: Array) -> Array:
+        return backend.total(x, self.axes)
+
+    def backward_x(self, grad: Tensor) -> Tensor:
+        return grad.expand(self.input_shape)
+
+
+class Extreme(Op):
+    """y = max xᵢ (or min), so the elements that equal y share the gradient evenly, and the rest get none."""
+
+    axes: tuple[int, ...]
+    largest: bool
+
+    def forward(self, x: Array) -> Array:
+        return x.max(self.axes, keepdims=True) if self.largest else x.min(self.axes, keepdims=True)
+
+    def backward_x(self, grad: Tensor, x: Tensor, out: Tensor) -> Tensor:
+        winners = (x == out) | x.isnan()  # a NaN beats everything
+        return keep(grad / winners.sum(self.axes, keepdim=True), winners)
+
+
+class Cumsum(Op):
+    """yⱼ = x₀ + … + xⱼ, so xᵢ gets the gradients of yᵢ and all that follow: a running sum from the far end."""
+
+    axis: int
+
+    def forward(self, x: Array) -> Array:
+        return x.cumsum(self.axis, dtype=np.float64 if x.dtype.kind == "f" else x.dtype).astype(x.dtype, order="C")
+
+    def backward_x(self, grad: Tensor) -> Tensor:
+        return grad.flip(self.axis).cumsum(self.axis).flip(self.axis)
+
+
+def finish(reduced: Tensor, axes: tuple[int, ...], keepdim: bool) -> Tensor:
+    """The primitives leave each reduced axis in place, with size 1, so that gradients broadcast. Drop them if asked."""
+    reduced = reduced.contiguous()
+    return reduced if keepdim else reduced.reshape([n for i, n in enumerate(reduced.shape) if i not in axes])
+
+
+def _accumulating(x: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+    return x.to(dtype or (x.dtype if x.is_floating_point() else dtypes.int64))
+
+
+def _count(x: Tensor, axes: tuple[int, ...]) -> int:
+    return math.prod(x._array.shape[axis] for axis in axes)
+
+
+@public
+def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    x, axes = _accumulating(input, dtype), axes_of(dim, input.ndim)
+    return finish(Sum.apply(x, axes=axes).to(x.dtype), axes, keepdim)
+
+
+@public
+def sum_to_size(input: Tensor, *size: Any) -> Tensor:
+    """Undo broadcasting: sum over the axes that were added in front, and those that were stretched from 1."""
+    shape, stretched = integers(size), input._array.shape
+    padded = (1,) * (len(stretched) - len(shape)) + shape
+    if len(padded) > len(stretched) or builtins.any(n not in (1, m) for n, m in zip(padded, stretched, strict=True)):
+        raise RuntimeError(f"Cannot sum shape {list(stretched)} down to {list(shape)}, which does not broadcast to it.")
+    axes = tuple(axis for axis, n in enumerate(padded) if n != stretched[axis])
+    return (Sum.apply(input, axes=axes) if axes else input).reshape(shape)
+
+
+@public
+def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    x = input.to(dtype or input.dtype)
+    require_floats("mean", x)
+    return sum(x, dim, keepdim) / _count(x, axes_of(dim, x.ndim))
+
+
+@public
+def var(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    if isinstance(dim, bool):  # var(x, False)
+        dim, unbiased = None, dim
+    if correction is None:
+        correction = 1 if unbiased is None else int(unbiased)
+    centred = input - mean(input, dim, keepdim=True)
+    centred = centred - mean(centred.detach(), dim, keepdim=True)  # take out the first mean's rounding error
+    return sum(centred * centred, dim, keepdim) / max(0, _count(input, axes_of(dim, input.ndim)) - correction)
+
+
+@public
+def std(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    return _root(var(input, dim, unbiased, keepdim, correction=correction), 2)
+
+
+def _root(x: Tensor, degree: float) -> Tensor:
+    """The root's slope is infinite at 0. For a length or a spread, PyTorch takes the subgradient 0 there."""
+    zero = x == 0
+    return keep(x.masked_fill(zero, 1) ** (1 / degree), ~zero)
+
+
+@public
+def norm(input: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    require_floats("norm", input)
+    p = 2 if p is None or p == "fro" else p
+    if isinstance(p, str) or -math.inf < p < 1:
+        refuse(f"norm with p={p!r}", "It takes p >= 1, or ±inf. Compose others from abs, pow and sum.")
+    if math.isinf(p):
+        return (amax if p > 0 else amin)(input.abs(), dim, keepdim)
+    return _root(sum(input * input if p == 2 else input.abs() ** p, dim, keepdim), p)
+
+
+def extreme(x: Tensor, dim: Dims, keepdim: bool, largest: bool) -> Tensor:
+    axes = axes_of(dim, x.ndim)
+    if _count(x, axes) == 0:
+        error = RuntimeError if dim is None else IndexError
+        raise error(f"There is no largest or smallest of no elements: the shape is {list(x.shape)}.")
+    return finish(Extreme.apply(x, axes=axes, largest=largest), axes, keepdim)
+
+
+@public
+def amax(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    return extreme(input, dim, keepdim, largest=True)
+
+
+@public
+def amin(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    return extreme(input, dim, keepdim, largest=False)
+
+
+@public
+def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    """ln Σ exp xᵢ = m + ln Σ exp(xᵢ − m) for any constant m. With m = max x, nothing overflows."""
+    x, axes = floating(input), axes_of(dim, input.ndim)
+    shift = amax(x.detach(), dim, keepdim=True).nan_to_num(0, 0, 0) if x.numel() else 0
+    return finish(sum((x - shift).exp(), dim, keepdim=True).log() + shift, axes, keepdim)
+
+
+@public
+def any(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    found = input != 0 if dim in ((), []) else count_nonzero(input, dim, keepdim=keepdim) > 0
+    return found.to(dtypes.uint8) if input.dtype is dtypes.uint8 else found
+
+
+@public
+def all(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    found = ~any(input == 0, dim, keepdim)
+    return found.to(dtypes.uint8) if input.dtype is dtypes.uint8 else found
+
+
+@public
+def count_nonzero(input: Tensor, dim: Dims = None, *, keepdim: bool = False) -> Tensor:
+    return sum(input != 0, dim, keepdim)
+
+
+@public
+def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    x, axis = _accumulating(input, dtype), axis_of(dim, input.ndim)
+    return Cumsum.apply(x, axis=axis) if x.ndim else x.clone()
+
+
+@public
+def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """Multiply the two halves together until one element is left. With no division, zeros need no special case."""
+    axes = axes_of(dim, input.ndim)
+    x = _accumulating(input, dtype).clone()
+    for axis in axes:
+        if x.shape[axis] == 0:
+            x = sum(x, axis, keepdim=True, dtype=x.dtype) + x.new_ones(())
+        while (length := x.shape[axis]) > 1:
+            first, second, odd_one = x.split([length // 2, length // 2, length % 2], axis)
+            x = cat([first * second, odd_one], axis)
+    return finish(x, axes, keepdim)
+
+
+@public
+def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """After the round with reach r, each element is the product of the 2r elements that end at it."""
+    x, axis, reach = _accumulating(input, dtype).clone(), axis_of(dim, input.ndim), 1
+    while x.ndim and (rest := x.shape[axis] - reach) > 0:
+        x = cat([x.narrow(axis, 0, reach), x.narrow(axis, reach, rest) * x.narrow(axis, 0, rest)], axis)
+        reach *= 2
+    return x

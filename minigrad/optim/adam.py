@@ -1,0 +1,78 @@
+"""Adam (Kingma and Ba, 2015, algorithm 1) and AdamW (Loshchilov and Hutter, 2019, algorithm 2)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from minigrad._refusals import public
+from minigrad.backend import Array
+from minigrad.core import wrap
+from minigrad.optim.optimizer import Group, Optimizer, Params, require_non_negative
+
+
+class Adam(Optimizer):
+    """Steps along the running mean of the gradient, divided by the root of the running mean of its square.
+
+        m ← β₁ m + (1 − β₁) g        v ← β₂ v + (1 − β₂) g²        w ← w − lr m̂ / (√v̂ + ε)
+
+    Both means start at 0, so after t steps they fall short by a factor 1 − βᵗ. The hats divide that out.
+    """
+
+    @public
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        maximize: bool = False,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
+        require_non_negative(lr=lr, eps=eps, weight_decay=weight_decay)
+        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+            raise ValueError(f"Invalid betas: {betas}. They are two numbers, each at least 0 and below 1.")
+        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "amsgrad": amsgrad}
+        super().__init__(params, {**settings, "maximize": maximize, "decoupled_weight_decay": decoupled_weight_decay})
+
+    def _update(self, weight: Array, grad: Array, state: dict[str, Any], group: Group) -> None:
+        lr, decay, (beta1, beta2) = float(group["lr"]), float(group["weight_decay"]), map(float, group["betas"])
+        if not state:
+            means = ["exp_avg", "exp_avg_sq"] + ["max_exp_avg_sq"] * bool(group["amsgrad"])
+            state.update(step=wrap(np.float32(0)), **{name: wrap(np.zeros_like(weight)) for name in means})
+        state["step"]._array += 1
+        t, m, v = float(state["step"]._array), state["exp_avg"]._array, state["exp_avg_sq"]._array
+
+        if decay and group["decoupled_weight_decay"]:
+            weight *= 1 - lr * decay
+        elif decay:
+            grad = grad + decay * weight
+        m *= beta1
+        m += (1 - beta1) * grad
+        v *= beta2
+        v += (1 - beta2) * grad * grad
+        if group["amsgrad"]:  # the divisor never shrinks (Reddi, Kale and Kumar, 2018)
+            v = np.maximum(state["max_exp_avg_sq"]._array, v, out=state["max_exp_avg_sq"]._array)
+        m_shortfall, root_v_shortfall = 1 - beta1**t, math.sqrt(1 - beta2**t)
+        weight -= m / (np.sqrt(v) + float(group["eps"]) * root_v_shortfall) * (lr * root_v_shortfall / m_shortfall)
+
+
+class AdamW(Adam):
+    """Adam whose weight decay shrinks the weights directly, rather than passing through the gradient's means."""
+
+    @public
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        *,
+        maximize: bool = False,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, maximize=maximize, decoupled_weight_decay=True)
