@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.check._report import Report
 from minigrad.check._subject import Input, Subject, argument_names, flatten, lay_out
-from minigrad.check._verdict import check_overflow, examine, headline
+from minigrad.check._verdict import check_overflow, examine, headline, mutation_report
 
 
 def check_gradient(forward: Callable[..., Any], backward: Callable[..., Any], inputs: Sequence[Any]) -> Report:
@@ -31,8 +31,7 @@ def check_gradient(forward: Callable[..., Any], backward: Callable[..., Any], in
     if report.ok and np.isfinite(output).all():
         report = check_overflow(report, subject, as_given)
     if report.ok and pair.mutation:
-        cure = "Others still need that array. Work on a copy: write x = x * y for x *= y, and np.where for x[mask] = 0."
-        return Report(False, (f"The values are right, but {pair.mutation} in place (mutates).", cure), "mutates")
+        return mutation_report(pair.mutation)
     return report
 
 

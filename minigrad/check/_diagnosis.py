@@ -16,8 +16,11 @@ from minigrad.check._subject import Subject
 
 @dataclass(frozen=True)
 class Evidence:
-    subject: Subject
     comparison: Comparison
+
+    @property
+    def subject(self) -> Subject:
+        return self.comparison.subject
 
     def fits(self, claimed: np.ndarray, rows: slice = slice(None), slack: float = 1.0) -> bool:
         """Whether this table would have been right."""
@@ -44,12 +47,12 @@ class Evidence:
 
     @property
     def is_zero(self) -> np.ndarray:
-        return abs(self.comparison.measured) <= self.comparison.tolerance
+        return abs(self.comparison.measured) + 2 * self.comparison.gap <= self.comparison.tolerance
 
 
-def diagnose(subject: Subject, comparison: Comparison) -> tuple[str, str]:
+def diagnose(comparison: Comparison) -> tuple[str, str]:
     """The name of the fault, and its likely cause."""
-    evidence = Evidence(subject, comparison)
+    evidence = Evidence(comparison)
     for fault, detective in DETECTIVES:
         if cause := detective(evidence):
             return fault, cause
@@ -85,7 +88,7 @@ def _factor(evidence: Evidence) -> float | None:
         table[clear] / comparison.tolerance[clear] for table in (comparison.claimed, comparison.measured)
     )
     factor = float(claimed @ measured / (measured @ measured))
-    return factor if factor and evidence.fits(comparison.claimed / factor, slack=2) else None
+    return factor if factor and abs(factor - 1) > 1e-4 and evidence.fits(comparison.claimed / factor) else None
 
 
 def _scaled(evidence: Evidence) -> str | None:
@@ -117,6 +120,8 @@ def _sizes(evidence: Evidence) -> Iterator[tuple[int, str]]:
 
 def _axes_swapped(evidence: Evidence) -> str | None:
     """The Jacobian is a tensor with the output's axes and then the input's. Is it right but for their order?"""
+    if not evidence.comparison.wrong[evidence.jacobian].any():
+        return None
     if not evidence.complete:
         return _mirror_image(evidence)
     claimed = evidence.comparison.claimed[evidence.jacobian]
@@ -145,7 +150,7 @@ def _mirror_image(evidence: Evidence) -> str | None:
 def _matrix_not_transposed(evidence: Evidence) -> str | None:
     """If the last step was d @ W where d @ Wᵀ was meant, undo the one and do the other. Likewise from the left."""
     shape = evidence.comparison.input.shape
-    if not evidence.complete or not shape:
+    if not evidence.complete:
         return None
     claimed = evidence.comparison.claimed.reshape(-1, *shape)
     for each in evidence.subject.inputs:

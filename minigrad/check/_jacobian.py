@@ -11,7 +11,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from minigrad.check._slopes import Slope, ladder, read_slope
-from minigrad.check._subject import Input, Shape, Subject, largest, precision, typical
+from minigrad.check._subject import Input, Subject, largest, precision, typical
 
 TOLERANCE = 1e-5  # allowed on top of the measured error, for a backward pass's own rounding and rounded constants
 
@@ -43,7 +43,6 @@ def measure(
     A short ladder settles most cases. The long one, over the whole `reach`, is a court of appeal: no gradient is
     blamed until it has been heard.
     """
-    rounding = np.concatenate([subject.rounding[upstreams.rows], abs(upstreams.dense) @ subject.rounding])
 
     @cache
     def change(step: float) -> np.ndarray:
@@ -51,13 +50,10 @@ def measure(
         changes = upstreams.dot(np.where(subject.live, output - subject.output, 0.0))
         return np.where(np.isfinite(changes), changes, np.nan)
 
-    def climb(steps: list[float]) -> Slope:
+    def climb(steps: list[float], rounding: np.ndarray = subject.rounding) -> Slope:
+        rounding = np.concatenate([rounding[upstreams.rows], abs(upstreams.dense) @ rounding])
         ahead, behind = np.array([change(h) for h in steps]), np.array([change(-h) for h in steps])
-        slope = read_slope(np.array(steps), ahead, behind, rounding)
-        # Each output at a kink may take its own side, so a sum of outputs has the freedom of all of them.
-        count = len(upstreams.rows)
-        slope.gap[count:] = np.fmax(slope.gap[count:], abs(upstreams.dense[:, upstreams.rows]) @ slope.gap[:count])
-        return slope
+        return read_slope(np.array(steps), ahead, behind, rounding)
 
     def allows_claim(slope: Slope) -> np.ndarray:
         return abs(claimed - slope.value) <= slope.gap + slope.error + TOLERANCE * abs(slope.value)
@@ -70,21 +66,26 @@ def measure(
         return short
     long = climb(ladder(*reach))
     keep_short = settled & (~allows_claim(long) | (allows_claim(short) & (short.error <= long.error)))
-    return Slope(*np.where(keep_short, short, long))
+    best = Slope(*np.where(keep_short, short, long))
+    # If just one branch of f works in float32, fine steps miss that branch and see the rest perfectly. Allow for it.
+    coarse = climb(ladder(0.1, 1e-6), np.where(subject.live, abs(subject.output), 0.0) * 2.0**-24)
+    pardoned = ~allows_claim(best) & allows_claim(coarse) & (coarse.error + coarse.gap <= 1e-4 * abs(coarse.value))
+    return Slope(*np.where(pardoned, coarse, best))
 
 
 @dataclass(frozen=True)
 class Comparison:
     """Some columns of one input's Jacobian, claimed and measured. The tables are [upstreams, columns]."""
 
+    subject: Subject
     input: Input
-    output_shape: Shape
     columns: np.ndarray  # positions in the subject's point
     upstreams: Upstreams
     claimed: np.ndarray
     measured: np.ndarray
     error: np.ndarray
     gap: np.ndarray
+    step: np.ndarray  # as a fraction of the element's scale
     largest_overall: float  # the largest entry measured for any input
 
     @cached_property
@@ -92,6 +93,7 @@ class Comparison:
         # An entry that should be nearly zero is often a difference of ordinary numbers, and inherits their rounding.
         inherited = 1e-6 * typical(self.measured[abs(self.measured) > self.error])
         inherited += 16 * precision(self.claimed) * self.largest_overall
+        inherited += 16 * self.error * self.step * (abs(self.measured) <= self.error)
         return self.gap + self.error + TOLERANCE * abs(self.measured) + inherited
 
     @cached_property
@@ -99,7 +101,8 @@ class Comparison:
         """The columns whose measurement is too rough to vouch for a gradient. A slope of zero can't be measured to
         within a fraction of itself, so there it is enough that the error be negligible."""
         limit = max(0.02 * largest(abs(self.measured) + self.gap), 1e-5 * self.largest_overall, 1e-9)
-        return ~(self.error <= limit).all(axis=0)
+        flat = (self.measured == 0) & (self.claimed == 0)
+        return ~(self.error <= np.where(flat, max(limit, 1e-3), limit))[: len(self.upstreams.rows)].all(axis=0)
 
     @cached_property
     def wrong(self) -> np.ndarray:
@@ -112,15 +115,13 @@ def compare(subject: Subject, columns: np.ndarray, rows: np.ndarray, random: np.
     upstreams = Upstreams(rows, np.array([subject.random_upstream(random) for _ in range(2)]))
     claimed = np.array([subject.backward(subject.point, upstream)[columns] for upstream in upstreams])
     slopes = [_column(subject, column, upstreams, claim) for column, claim in zip(columns, claimed.T, strict=True)]
-    measured, error, gap, _ = np.stack(slopes, axis=-1)
+    measured, error, gap, step = np.stack(slopes, axis=-1)
     comparisons = []
     for each in subject.inputs:
         own = (each.span.start <= columns) & (columns < each.span.stop)
         if own.any():
-            tables = claimed[:, own], measured[:, own], error[:, own], gap[:, own]
-            comparisons.append(
-                Comparison(each, subject.output_shape, columns[own], upstreams, *tables, largest(measured))
-            )
+            tables = claimed[:, own], measured[:, own], error[:, own], gap[:, own], step[:, own]
+            comparisons.append(Comparison(subject, each, columns[own], upstreams, *tables, largest(measured)))
     return comparisons
 
 
@@ -131,4 +132,9 @@ def _column(subject: Subject, column: int, upstreams: Upstreams, claimed: np.nda
     # From steps that rise above a huge output's rounding, down to the last digits of the element itself.
     reach = 100 * max(1, 1 / unit), 1e-14 * max(abs(subject.point[column]) / unit or 1, 1e-100)
     value, error, gap, step = measure(subject, direction, upstreams, claimed * unit, reach)
-    return Slope(value / unit, error / unit, gap / unit, step * unit)
+
+    count, weights = len(upstreams.rows), upstreams.dense[:, upstreams.rows]
+    if count == subject.live.sum():  # each output has picked its own step, which beats one step for their sum
+        value[count:], error[count:] = weights @ value[:count], abs(weights) @ error[:count]
+    gap[count:] = np.fmax(gap[count:], abs(weights) @ gap[:count])  # each output at a kink may take its own side
+    return Slope(value / unit, error / unit, gap / unit, step)

@@ -57,7 +57,7 @@ def between_neighbours(subject: Subject, comparison: Comparison, random: np.rand
         nearby = np.array([subject.backward(beside(subject, random).point, upstream) for _ in range(64)])
     except Exception:  # the edge of the domain
         return False
-    nearby, slack = nearby[:, comparison.columns], comparison.tolerance[-1]
+    nearby, slack = nearby[:, comparison.columns], (comparison.tolerance - comparison.gap)[-1]
     low, high = nearby.min(axis=0) - slack, nearby.max(axis=0) + slack
     both = np.array([comparison.claimed[-1], comparison.measured[-1]])
     jumps = high - low > 2 * slack + 1e-2 * largest(both)

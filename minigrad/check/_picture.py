@@ -27,7 +27,7 @@ def draw(comparison: Comparison, title: str) -> "Figure":
         (f"Difference: {wrong.sum()} of {wrong.size} entries wrong", difference, largest(difference)),
     ]
     column_labels = [comparison.input.element(column) for column in comparison.columns]
-    row_labels = [subscript(row, comparison.output_shape) for row in rows]
+    row_labels = [subscript(row, comparison.subject.output_shape) for row in rows]
 
     figure = Figure(figsize=(13, 4.8 if len(rows) > 3 else 3.2), layout="constrained")
     figure.suptitle(title, parse_math=False, fontweight="bold")

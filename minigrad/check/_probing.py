@@ -43,8 +43,8 @@ def probe(subject: Subject, upstreams: Upstreams, gradients: np.ndarray, random:
     """Try three directions. The last moves each element in proportion to itself, so it stays inside most domains."""
     proportional = np.where(np.isfinite(subject.point), abs(subject.point), 0.0)
     probes = []
-    for scale in (subject.scale, subject.scale, proportional):
-        direction = _balanced(subject, scale * random.standard_normal(len(scale)), gradients[0])
+    for scale, damping in ((subject.scale, 1e-2), (subject.scale, 1e-9), (proportional, 1e-4)):
+        direction = _balanced(subject, scale * random.standard_normal(len(scale)), gradients[0], damping)
         slope = measure(subject, direction, upstreams, gradients @ direction, reach=(10.0, 1e-13))
         if direction.any():
             probes.append(Probe(direction, upstreams, gradients, slope, np.linalg.norm(gradients * direction, axis=1)))
@@ -53,10 +53,13 @@ def probe(subject: Subject, upstreams: Upstreams, gradients: np.ndarray, random:
     return probes
 
 
-def _balanced(subject: Subject, direction: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """Damp the inputs with large gradients, which would drown out an error in those with small ones."""
+def _balanced(subject: Subject, direction: np.ndarray, gradient: np.ndarray, limit: float) -> np.ndarray:
+    """Damp the inputs with large gradients, which would drown out an error in those with small ones.
+
+    Damping costs digits, so there is a limit to it.
+    """
     shares = np.array([np.linalg.norm(gradient[each.span] * direction[each.span]) for each in subject.inputs])
-    quietest = shares[shares > 1e-4 * shares.max()].min(initial=np.inf)
+    quietest = shares[shares > limit * shares.max()].min(initial=np.inf)
     for each, share in zip(subject.inputs, shares, strict=True):
         if share > quietest:
             direction[each.span] *= quietest / share
@@ -91,7 +94,7 @@ def excerpt(subject: Subject, suspect: int, random: np.random.Generator) -> tupl
     the suspect and a few of its fellows; and the outputs that they move most."""
     span = subject.input_at(suspect).span
     fellows = np.arange(span.start, span.stop)[np.isfinite(subject.point[span])]
-    if len(fellows) > (256 if len(subject.point) < 2000 else 8):
+    if len(fellows) > (64 if len(subject.point) < 2000 else 8):
         fellows = np.union1d(random.choice(fellows, 7, replace=False), [suspect])
     rows = np.flatnonzero(subject.live)
     if len(rows) > (256 if len(fellows) > 8 else 16):

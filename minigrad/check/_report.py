@@ -16,9 +16,10 @@ class Culprit:
     name: str
     rule: str  # where the rule is written
     call: str  # where the model called the op
+    cause: str  # what is wrong with the rule, checked by itself
 
     def __str__(self) -> str:
-        return f"Culprit: {self.name}\n  rule at {self.rule}\n  called at {self.call}"
+        return f"Culprit: {self.name}\n  rule at {self.rule}\n  called at {self.call}\n{_wrap('  ' + self.cause)}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +37,7 @@ class Report:
         return self.ok
 
     def __repr__(self) -> str:
-        lines = [textwrap.fill(line, 100, subsequent_indent="  ") for line in self._lines]
+        lines = [_wrap(line) for line in self._lines]
         return "\n".join(lines + ([str(self.culprit)] if self.culprit else []))
 
     def assert_ok(self) -> None:
@@ -57,6 +58,10 @@ class Report:
             return text
         picture = inline_png(draw(self._comparison, self._lines[0]))
         return f'{text}<img alt="The claimed and measured Jacobians, and their difference" src="{picture}">'
+
+
+def _wrap(line: str) -> str:
+    return textwrap.fill(line, 110, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def cannot_tell(reason: str) -> Report:

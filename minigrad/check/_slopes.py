@@ -33,7 +33,7 @@ def ladder(coarsest: float, finest: float) -> list[float]:
 def read_slope(steps: np.ndarray, ahead: np.ndarray, behind: np.ndarray, rounding: np.ndarray) -> Slope:
     """The slope, from the changes f(x + h) - f(x) and f(x - h) - f(x). They are NaN outside f's domain."""
     steps = steps[:, None]
-    noise = np.maximum(rounding, _stair_height(ahead, behind))
+    noise = np.maximum(rounding, _stair_height(steps, ahead, behind))
     ahead, behind = _unless_vertical(ahead), _unless_vertical(behind)
 
     # By Taylor's theorem a one-sided quotient errs by a h + b h² + ..., and in the central one the odd powers cancel.
@@ -88,18 +88,22 @@ def _onwards(extreme: np.ufunc, table: np.ndarray) -> np.ndarray:
     return extreme.accumulate(table[::-1], axis=0)[::-1]
 
 
-def _stair_height(ahead: np.ndarray, behind: np.ndarray) -> np.ndarray:
+def _stair_height(steps: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> np.ndarray:
     """The rounding hidden inside f, as when it works in float32, or adds 1e9 and takes it away again.
 
     Close up, such an f is a staircase. Fine steps stay on one stair and agree perfectly on a slope of zero, so the
-    height of a stair has to be counted as noise. It is the smallest move that f makes. ReLU's flat side is no stair,
-    since it goes on for ever, and nor are the steps of `floor`, which are too tall to be rounding.
+    height of a stair has to be counted as noise. It is the smallest move that f makes.
     """
-    moves = abs(np.stack([ahead, behind]))  # [sides, rungs, outputs]
-    moved = (moves > 0) & np.isfinite(moves)
-    height = moves.min(axis=1, where=moved, initial=np.inf).max(axis=0)
-    is_stair = (moves[:, -1] == 0).any(axis=0) & (height < 1e-4 * moves.max(where=moved, initial=0))
-    return np.where(is_stair & (height % 1 != 0), height, 0.0)
+    moves = np.nan_to_num(abs(np.stack([ahead, behind])))  # [sides, rungs, outputs]
+    first_moves = moves.min(axis=1, where=moves > 0, initial=np.inf)  # [sides, outputs]
+    height = first_moves.max(axis=0, where=np.isfinite(first_moves), initial=0)
+    flat = (moves[:, -1] == 0).any(axis=0)
+    # The stairs of `floor` are meant: they are too tall to be rounding, next to what a moderate step does.
+    low = height < 1e-4 * moves.max(where=steps <= max(1, steps[0, 0] / 100), initial=0)
+    # ReLU's flat side is meant too. It goes on for ever, as a saturated sigmoid's does, but it ends abruptly.
+    slopes = moves / steps
+    gradual = slopes.min(axis=(0, 1), where=moves > 0, initial=np.inf) < 1e-3 * slopes.max(axis=(0, 1))
+    return np.where(flat & low & (np.isfinite(first_moves).all(axis=0) | gradual), height, 0.0)
 
 
 def _unless_vertical(changes: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ class Subject:
         """The least that each output can be trusted to have been rounded by."""
         # Look just beside the point: at the point itself, the outputs may be round numbers by design.
         beside = self.output_near(self.point * (1 + 1e-3 / np.pi))
-        return np.where(self.live, abs(self.output), 0.0) * precision(np.append(self.output, beside))
+        return np.where(self.live, abs(self.output), 0.0) * precision(np.append(self.output, beside)) / 2
 
     def output_near(self, point: np.ndarray) -> np.ndarray:
         """The output at a point of our own choosing, or NaN if the function will not have it."""

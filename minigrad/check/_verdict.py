@@ -21,7 +21,8 @@ ROUGH = (
 )
 
 
-def examine(subject: Subject) -> Report:
+def examine(subject: Subject, fast: bool = False) -> Report:
+    """Check every entry of the Jacobian, or random directions through it if it is large or we must be `fast`."""
     random = np.random.default_rng(0)  # our own, so that a report can be reproduced and nobody's stream moves
     with np.errstate(all="ignore"):  # we step outside domains on purpose
         if not subject.scale.any() or not subject.output.size:
@@ -30,7 +31,7 @@ def examine(subject: Subject) -> Report:
             return cannot_tell("The forward pass itself gives NaN or inf. Choose inputs inside its domain.")
         if _is_random(subject):
             return cannot_tell(RANDOM)
-        if max(len(subject.point), len(subject.output)) <= SMALL:
+        if max(len(subject.point), len(subject.output)) <= SMALL and not fast:
             return _examine_every_element(subject, random)
         return _examine_along_directions(subject, random)
 
@@ -108,7 +109,7 @@ def _examine_along_directions(subject: Subject, random: np.random.Generator, mov
 
 def _blame(subject: Subject, wrong: list[Comparison]) -> Report:
     comparison, *others = wrong
-    fault, cause = diagnose(subject, comparison)
+    fault, cause = diagnose(comparison)
     lines = [headline(comparison.input, fault), _worst_element(subject, comparison), cause]
     if np.isin(comparison.columns[comparison.wrong.any(axis=0)], _kinks.kinked(comparison)).all():
         lines.append("It is wrong only at a kink, where any value between the two sides' slopes would do.")
@@ -138,6 +139,11 @@ def check_overflow(passed: Report, subject: Subject, gradient: np.ndarray) -> Re
         f"It is right in float64, but in its own dtype {_name(subject, nonfinite[0])} gets {gradient[nonfinite[0]]}."
     )
     return Report(False, (headline(first, "nonfinite"), finding, NONFINITE), "nonfinite", first.index)
+
+
+def mutation_report(deed: str) -> Report:
+    cure = "Others still need that array. Work on a copy: write x = x * y for x *= y, and use where for x[mask] = 0."
+    return Report(False, (f"The values are right, but {deed} in place (mutates).", cure), "mutates")
 
 
 def headline(wrong: Input, fault: str) -> str:

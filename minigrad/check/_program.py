@@ -1,0 +1,105 @@
+"""A function on tensors, made to take and return flat vectors."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.check._graphs import LeafCollector, send_back, tensors_in, to_numpy, torch_leaves
+from minigrad.check._state import Belongings, borrowed, library_of
+from minigrad.check._subject import Subject, argument_names, flatten, lay_out
+
+
+class Program:
+    """A function, its inputs, and the leaves to check: first those among the inputs, then the parameters."""
+
+    def __init__(self, function: Callable[..., Any], inputs: Sequence[Any], parameters: bool = True) -> None:
+        self.function, self.wide, self.mutates = function, False, False
+        choose_all = not any(x.requires_grad for x in tensors_in(inputs))
+        self.inputs = [_as_leaf(x, choose_all) for x in inputs]
+        names = argument_names(getattr(function, "forward", function), len(inputs))
+        self.belongings = Belongings({**dict(zip(names, self.inputs, strict=True)), "": function})
+
+        known = self.belongings.tensors
+        with self._run(), LeafCollector() as collector:
+            outputs = self._outputs()
+        reached = torch_leaves(outputs, [tensor for _, tensor in known.values()])
+        for leaf in [*collector.leaves.values(), *reached]:  # any that were kept where we did not look
+            known.setdefault(id(leaf), (f"a parameter of shape {list(leaf.shape)}", leaf))
+        if not outputs:
+            raise TypeError("The function returned no floating-point tensor. For NumPy code, use check_gradient.")
+        self.shapes = [tuple(output.shape) for output in outputs]
+
+        position = {id(x): index for index, given in enumerate(self.inputs) for x in tensors_in(given)}
+        self.leaves, places = [], []
+        for name, tensor in known.values():
+            wanted = (parameters or id(tensor) in position) and library_of(tensor) is library_of(outputs[0])
+            if wanted and tensor.requires_grad and tensor.is_leaf:
+                index = position.setdefault(id(tensor), max(len(inputs) - 1, *position.values(), -1) + 1)
+                self.leaves.append(tensor)
+                places.append((index, name, tuple(tensor.shape)))
+        if not self.leaves:
+            raise ValueError(
+                "There is no gradient to check: pass a floating-point tensor, or a module with parameters."
+            )
+        self.places = lay_out(places)
+        self.point = flatten([to_numpy(leaf) for leaf in self.leaves])
+
+    def subject(self) -> Subject:
+        shape = self.shapes[0] if len(self.shapes) == 1 else (sum(int(np.prod(each)) for each in self.shapes),)
+        indices = [to_numpy(x) for x in tensors_in(self.inputs) if "int" in str(x.dtype)]
+        return Subject(self.forward, self.backward, self.point, self.places, shape, indices)
+
+    def widen(self) -> None:
+        """From now on work in float64, if the function allows it: the formula is the same, and the noise far less."""
+        self.wide = True
+        try:
+            self.backward(self.point, np.ones_like(self.forward(self.point)))
+        except Exception:  # it ran in its own dtype, so it insists on it
+            self.wide = False
+
+    def forward(self, point: np.ndarray) -> np.ndarray:
+        with self._run(point):
+            return flatten([to_numpy(output) for output in self._outputs()])
+
+    def backward(self, point: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        with self._run(point):
+            outputs = self._outputs()
+            pieces = np.split(upstream, np.cumsum([output.numel() for output in outputs])[:-1])
+            seeds, spares = ([_like(y, piece) for y, piece in zip(outputs, pieces, strict=True)] for _ in range(2))
+            gradient = flatten(send_back(outputs, seeds, self.leaves))
+            self.mutates |= any((seed != spare).any() for seed, spare in zip(seeds, spares, strict=True))
+            return gradient
+
+    @contextlib.contextmanager
+    def _run(self, point: np.ndarray | None = None) -> Iterator[None]:
+        with borrowed(self.belongings, self.wide):
+            if point is not None:
+                for leaf, place in zip(self.leaves, self.places, strict=True):
+                    leaf.data = _like(leaf, point[place.span])
+            yield
+
+    def _outputs(self) -> list[Any]:
+        # A clone may be written to in place, which a leaf may not.
+        result = self.function(*(x.clone() if library_of(x) else x for x in self.inputs))
+        return [output for output in tensors_in(result) if output.is_floating_point()]
+
+
+def _as_leaf(value: Any, choose_all: bool) -> Any:
+    """A tensor that is to be checked, as a leaf. One that is a leaf already may also be reached by a closure."""
+    if type(value) in (list, tuple):
+        return type(value)(_as_leaf(part, choose_all) for part in value)
+    if type(value) is dict:
+        return {key: _as_leaf(part, choose_all) for key, part in value.items()}
+    if not library_of(value):
+        return value
+    if "complex" in str(value.dtype):
+        raise TypeError("Complex inputs are not supported: pass the real and imaginary parts as two inputs.")
+    if value.is_floating_point() and (choose_all or not value.is_leaf):
+        return value.detach().requires_grad_()
+    return value
+
+
+def _like(tensor: Any, values: np.ndarray) -> Any:
+    return tensor.new_tensor(values.reshape(tuple(tensor.shape)))
