@@ -44,7 +44,7 @@ class _BackwardWatch:
 
     def tap_inputs(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         self.input_count, self.has_tracked_input = len(args), any(map(_is_tracked, args))
-        return _tap(args, self._at_inputs)
+        return _tap(args, self._at_inputs, zero_if_unused=True)
 
     def tap_outputs(self, output: Any) -> Any:
         if not isinstance(output, tuple):
@@ -71,26 +71,34 @@ class _Tap(Function):
     """The identity, except that its gradients go through `on_backward`."""
 
     @staticmethod
-    def forward(ctx: Any, on_backward: Callable[[Gradients], Gradients], *tensors: Tensor) -> Any:
+    def forward(ctx: Any, on_backward: Callable[[Gradients], Gradients], zero_if_unused: bool, *tensors: Tensor) -> Any:
         ctx.on_backward = on_backward
-        ctx.set_materialize_grads(False)
-        return tuple(tensor.clone() for tensor in tensors)
+        ctx.set_materialize_grads(zero_if_unused)
+        copies = tuple(tensor.clone() for tensor in tensors)
+        ctx.mark_non_differentiable(
+            *(x for x, needs in zip(copies, ctx.needs_input_grad[2:], strict=True) if not needs)
+        )
+        return copies
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor | None) -> Any:
-        return None, *ctx.on_backward(grads)
+        return None, None, *ctx.on_backward(grads)
 
 
-def _tap(values: tuple[Any, ...], on_backward: Callable[[Gradients], Gradients]) -> tuple[Any, ...]:
-    """Put the tracked values through one _Tap. `on_backward` sees a gradient for each value: None for the others."""
-    places, count = [place for place, value in enumerate(values) if _is_tracked(value)], len(values)
+def _tap(
+    values: tuple[Any, ...], on_backward: Callable[[Gradients], Gradients], zero_if_unused: bool = False
+) -> tuple[Any, ...]:
+    """Put the tensors among the values through one _Tap. `on_backward` sees None in the places of the other values."""
+    if not any(map(_is_tracked, values)):
+        return values
+    places, count = [place for place, value in enumerate(values) if isinstance(value, Tensor)], len(values)
 
     def in_all_places(grads: Gradients) -> Gradients:
         by_place = dict(zip(places, grads, strict=True))
         changed = on_backward(tuple(by_place.get(place) for place in range(count)))
         return tuple(changed[place] for place in places)
 
-    tapped = _Tap.apply(in_all_places, *(values[place] for place in places)) if places else ()
+    tapped = _Tap.apply(in_all_places, zero_if_unused, *(values[place] for place in places))
     by_place = dict(zip(places, tapped, strict=True))
     return tuple(by_place.get(place, value) for place, value in enumerate(values))
 

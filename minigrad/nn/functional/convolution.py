@@ -7,9 +7,9 @@ import math
 import operator
 from collections.abc import Sequence
 
-from minigrad._refusals import public
+from minigrad._refusals import public, refuse
 from minigrad.core import Tensor
-from minigrad.nn.functional.checks import require_dtype_of, require_floats, require_shape
+from minigrad.nn.functional.checks import require_dtype_of, require_shape
 from minigrad.nn.functional.shaping import pad
 from minigrad.ops.creation import ones
 
@@ -94,7 +94,8 @@ def _pool_padding(
 ) -> tuple[list[int], list[int]]:
     """Amounts (left, right, top, bottom): those asked for, and those that `ceil_mode` adds to fill a last window."""
     _require_images("pooling", input)
-    require_floats("pooling", input=input)
+    if not input.is_floating_point():
+        refuse(f"pooling of {input.dtype}", "Convert the image with .float().")
     asked: list[int] = []
     added: list[int] = []
     for length, size, step, margin, gap in zip(
@@ -117,9 +118,12 @@ def max_pool2d(
     padding: Pair = 0,
     dilation: Pair = 1,
     ceil_mode: bool = False,
+    return_indices: bool = False,
 ) -> Tensor:
     """The largest value in each window. Of equal values, the first gets the whole gradient."""
-    stride = kernel_size if stride is None else stride
+    if return_indices:
+        refuse("max pooling with return_indices=True", "The gradient of the output's sum is nonzero at each maximum.")
+    stride = kernel_size if stride in (None, (), []) else stride
     asked, added = _pool_padding(input, kernel_size, stride, padding, dilation, ceil_mode)
     if any(asked + added):
         input = pad(pad(input, asked, value=-math.inf), added, value=-math.inf)
@@ -134,9 +138,10 @@ def avg_pool2d(
     padding: Pair = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
+    divisor_override: int | None = None,
 ) -> Tensor:
     """The mean of each window: its sum, over the same sum taken on an image with 1 in each cell that counts."""
-    stride = kernel_size if stride is None else stride
+    stride = kernel_size if stride in (None, (), []) else stride
     asked, added = _pool_padding(input, kernel_size, stride, padding, 1, ceil_mode)
 
     def sums(image: Tensor, padding_value: bool) -> Tensor:
@@ -145,4 +150,4 @@ def avg_pool2d(
         return _windows(image, kernel_size, stride).sum((-2, -1))
 
     cells = ones(input.shape[-2:], dtype=input.dtype, device=input.device)
-    return (sums(input, False) / sums(cells, count_include_pad)).contiguous()
+    return (sums(input, False) / (divisor_override or sums(cells, count_include_pad))).contiguous()

@@ -41,6 +41,8 @@ def batch_norm(
     Training uses the batch's own mean and variance, and moves the running ones towards them. Otherwise the running
     ones are used, so that an example's output does not depend on the rest of its batch.
     """
+    if input.numel() == 0:  # nothing to learn from: the statistics stay, and the gradients are zero
+        return sum((x.sum() for x in (weight, bias) if x is not None), input.clone())
     per_channel = {"running_mean": running_mean, "running_var": running_var, "weight": weight, "bias": bias}
     require_floats("batch_norm", input=input)
     require_shape("batch_norm", [input.size(1)], **per_channel)
@@ -50,7 +52,7 @@ def batch_norm(
     shape = (input.size(1),) + (1,) * (input.ndim - 2)  # lines a value per channel up with the input
 
     if training:
-        count, dims = input.numel() // max(input.size(1), 1), (0, *range(2, input.ndim))
+        count, dims = input.numel() // input.size(1), (0, *range(2, input.ndim))
         if count == 1:
             raise ValueError(
                 f"Expected more than 1 value per channel when training, got input size {list(input.shape)}: "
@@ -58,10 +60,9 @@ def batch_norm(
             )
         mean = input.mean(dims)
         centred = input - mean.reshape(shape)
-        variance = centred.square().mean(dims) if count else ones_like(mean)
-        if count:
-            _move_towards(running_mean, mean, momentum)
-            _move_towards(running_var, variance.detach() * (count / (count - 1)), momentum)  # the unbiased estimate
+        variance = centred.square().mean(dims)
+        _move_towards(running_mean, mean, momentum)
+        _move_towards(running_var, variance.detach() * (count / (count - 1)), momentum)  # the unbiased estimate
     elif running_mean is None or running_var is None:
         raise RuntimeError("batch_norm: running_mean and running_var are needed unless training=True")
     else:

@@ -10,7 +10,6 @@ from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.layers.basic import Linear, blank
 from minigrad.nn.module import Module
-from minigrad.nn.parameter import Parameter
 from minigrad.ops.creation import Dtype, zeros_like
 
 
@@ -43,13 +42,16 @@ class MultiheadAttention(Module):
         self.num_heads, self.head_dim = num_heads, embed_dim // num_heads
         self.dropout, self.batch_first = dropout, batch_first
 
-        def weight(rows: int, columns: int, wanted: bool) -> Parameter | None:
-            return init.xavier_uniform_(blank(rows, columns, device=device, dtype=dtype)) if wanted else None
-
         stacked = self.kdim == self.vdim == embed_dim  # three weights of one width are kept as one
-        self.register_parameter("in_proj_weight", weight(3 * embed_dim, embed_dim, stacked))
-        for name, width in ("q", embed_dim), ("k", self.kdim), ("v", self.vdim):
-            self.register_parameter(f"{name}_proj_weight", weight(embed_dim, width, not stacked))
+        for name, shape, wanted in [
+            ("in_proj_weight", (3 * embed_dim, embed_dim), stacked),
+            ("q_proj_weight", (embed_dim, embed_dim), not stacked),
+            ("k_proj_weight", (embed_dim, self.kdim), not stacked),
+            ("v_proj_weight", (embed_dim, self.vdim), not stacked),
+        ]:
+            self.register_parameter(name, blank(*shape, device=device, dtype=dtype) if wanted else None)
+        for weight in self.parameters():
+            init.xavier_uniform_(weight)
         self.register_parameter("in_proj_bias", blank(3 * embed_dim, device=device, dtype=dtype) if bias else None)
         self.out_proj = Linear(embed_dim, embed_dim, bias, device, dtype)
         if bias:

@@ -50,6 +50,10 @@ class _Stack(Recurrent):
     def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
         if input.ndim not in (2, 3):
             raise ValueError(f"{type(self).__name__} takes sequences of 2 or 3 dimensions, got {list(input.shape)}")
+        if input.dtype != self.weight_ih_l0.dtype:
+            raise ValueError(
+                f"the input is {input.dtype} and the weights {self.weight_ih_l0.dtype}: convert with .to()"
+            )
         swap = self.batch_first and input.ndim == 3
         sequence = input.transpose(0, 1) if swap else input  # [length, batch, features]
         if len(sequence) == 0:

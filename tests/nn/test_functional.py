@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from minigrad.nn import functional
+from tests.nn.calls import FUNCTIONS
+from tests.oracle import assert_agrees
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:torch")
+
+
+def test_every_function_is_drawn():
+    assert set(FUNCTIONS) == set(functional.__all__)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@given(data=st.data())
+def test_values_and_derivatives(name, device, data):
+    call = data.draw(FUNCTIONS[name])
+
+    def program(lib, *tensors):
+        return call.on(getattr(lib.nn.functional, name), lib, tensors, device)
+
+    exact_second = name != "binary_cross_entropy"  # PyTorch's own has 1e-12 added to its denominator
+    with sdpa_kernel(SDPBackend.MATH):  # its only attention kernel with a second derivative
+        assert_agrees(program, *call.arrays(), device=device, second=exact_second)
