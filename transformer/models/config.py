@@ -1,0 +1,27 @@
+"""The sizes of a model."""
+
+from dataclasses import dataclass
+
+from transformer.errors import InputError, require_choice, require_fraction, require_whole
+
+
+@dataclass(frozen=True)
+class Config:
+    """The paper's names for these are in the comments."""
+
+    vocabulary_size: int
+    width: int  # d_model
+    heads: int  # h
+    layers: int  # N, in the encoder and again in the decoder
+    feed_forward: int  # d_ff
+    dropout: float = 0.0  # P_drop
+    norm: str = "pre"  # LayerNorm before each sublayer, or "post": after each sum, as in the paper
+
+    def __post_init__(self) -> None:
+        for name in ("vocabulary_size", "width", "heads", "feed_forward"):
+            require_whole(name, getattr(self, name))
+        require_whole("layers", self.layers, most=1000)
+        require_fraction("dropout", self.dropout)
+        require_choice("norm", self.norm, ("pre", "post"))
+        if self.width % self.heads:
+            raise InputError(f"A width of {self.width} cannot be shared among {self.heads} heads: give a multiple.")

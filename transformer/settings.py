@@ -1,0 +1,80 @@
+"""Everything that decides how a run turns out, apart from its data."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from transformer.errors import InputError, require_choice, require_fraction, require_positive, require_whole
+
+BEAM = 5  # how many translations a search keeps at once, unless told
+DURATIONS = ("minutes", "epochs", "steps")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the preset "small". Each field is also a flag of `transformer train`."""
+
+    model: str = "transformer"
+    width: int = 128
+    heads: int = 4
+    layers: int = 3
+    feed_forward: int = 256
+    dropout: float = 0.1
+    norm: str = "pre"
+
+    tokenizer: str = "bpe"
+    vocabulary_size: int = 5000
+    strip_punctuation: bool = False
+
+    batch_tokens: int = 1024
+    learning_rate: float = 3e-3  # at its peak
+    warmup: float = 0.1  # the share of the run that the learning rate takes to reach its peak
+    weight_decay: float = 0.1
+    label_smoothing: float = 0.1
+    checkpoint_every: int = 500  # steps
+    seed: int = 0
+
+    minutes: float | None = None  # Exactly one of these three says when to stop.
+    epochs: int | None = 10
+    steps: int | None = None
+
+    def __post_init__(self) -> None:
+        given = [name for name in DURATIONS if getattr(self, name) is not None]
+        if len(given) != 1:
+            raise InputError("Say how long to train with just one of --minutes, --epochs and --steps.")
+        (require_positive if given == ["minutes"] else require_whole)(given[0], getattr(self, given[0]))
+        for name in ("vocabulary_size", "batch_tokens", "checkpoint_every"):
+            require_whole(name, getattr(self, name))
+        require_whole("seed", self.seed, least=0, most=2**63 - 1)
+        require_positive("learning_rate", self.learning_rate)
+        for name in ("warmup", "weight_decay", "label_smoothing"):
+            require_fraction(name, getattr(self, name))
+
+    def change(self, **changes: Any) -> "Settings":
+        """A copy with these changes. A new duration replaces the old one, whatever its unit."""
+        if any(name in changes for name in DURATIONS):
+            changes = dict.fromkeys(DURATIONS) | changes
+        return replace(self, **changes)
+
+
+PRESETS = {
+    "tiny": Settings(width=64, layers=2, feed_forward=128, dropout=0.0, vocabulary_size=2000, learning_rate=5e-3),
+    "small": Settings(),
+    "medium": Settings(
+        width=256, feed_forward=1024, dropout=0.2, vocabulary_size=8000, batch_tokens=2048, learning_rate=1.5e-3
+    ),
+    "base": Settings(  # the paper's sizes
+        width=512,
+        heads=8,
+        layers=6,
+        feed_forward=2048,
+        norm="post",
+        vocabulary_size=37000,
+        batch_tokens=4096,
+        learning_rate=5e-4,
+    ),
+}
+
+
+def preset_settings(name: str) -> Settings:
+    require_choice("preset", name, PRESETS)
+    return PRESETS[name]

@@ -1,0 +1,162 @@
+"""A run in progress: everything that a checkpoint must hold for it to go on exactly as it would have."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import minigrad
+from minigrad import optim
+from transformer.checkpoints import FORMAT, VERSION, WEIGHTS, reading
+from transformer.evaluation import mean_loss
+from transformer.models import EncoderDecoder
+from transformer.settings import Settings
+from transformer.text import Batch, Example, group_by_length, make_batch
+from transformer.text.batches import affordable
+from transformer.training.data import shuffled_groups
+from transformer.training.metrics import Metrics
+from transformer.training.progress import say
+from transformer.training.schedule import Clock
+
+STATE, METRICS, LOSS_PLOT = "training.safetensors", "metrics.csv", "loss.png"
+
+_SECONDS_BETWEEN_SAVES = 60  # at most, however slow the steps are
+
+
+class Run:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings,
+        model: EncoderDecoder,
+        examples: list[Example],
+        validation: list[Example],
+        fingerprint: str,
+        clock: Clock,
+    ) -> None:
+        self.folder, self.settings, self.model, self.clock = folder, settings, model, clock
+        self.examples, self.validation, self.fingerprint = examples, validation, fingerprint
+        self.batch_tokens = affordable(settings.batch_tokens, model.config.vocabulary_size)
+        self.steps_per_epoch = len(group_by_length(examples, self.batch_tokens))
+
+        matrices = [parameter for parameter in model.parameters() if parameter.ndim > 1]
+        biases_and_gains = [parameter for parameter in model.parameters() if parameter.ndim == 1]
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": biases_and_gains, "weight_decay": 0.0}]
+        self.optimizer = optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=settings.weight_decay)
+
+        self.step = 0
+        self.best: dict[str, float] | None = None  # the step and validation loss of the weights that `load` opens
+        self.metrics = Metrics()
+        self._saved_at = 0.0
+        self._seconds_to_close = 0.0
+        self._seconds_a_step = 0.0
+
+    def open(self) -> None:
+        """Do at the start what `close` does at the end. That proves the folder usable, and times the ending."""
+        for name in (STATE, WEIGHTS):
+            for draft in self.folder.glob(f".{name}.*.tmp"):  # left by a kill in the middle of `minigrad.save`
+                draft.unlink()
+        self.clock.lap()
+        self.save()
+        self._plot()
+        if self.validation and (self.step == 0 or self.settings.minutes):
+            self.metrics.add(self.step, validation_loss=self._validation_loss())
+        self._seconds_to_close = self.clock.lap()
+
+    def close(self, finished: bool) -> None:
+        if finished and self.step % self.settings.checkpoint_every:
+            self._validate()
+        self.save()
+        self._plot()
+
+    def batches(self) -> Iterator[Batch]:
+        for group in shuffled_groups(self.examples, self.batch_tokens, self.settings.seed, self.step):
+            yield make_batch(group, self.model.device)
+
+    def progress(self) -> float:
+        """How much of the run is behind it, from 0 to 1."""
+        if self.settings.minutes:
+            margin = 1 + 2 * (self._seconds_to_close + self._seconds_a_step)
+            return self.clock.progress(deadline=60 * self.settings.minutes - margin)
+        steps = self.settings.steps or self.steps_per_epoch * (self.settings.epochs or 0)
+        return (self.step + 0.5) / steps  # the middle of the coming step, so that none has a learning rate of zero
+
+    def record(self, loss: float, rate: float, tokens: int) -> None:
+        self.step += 1
+        self._seconds_a_step = self.clock.lap()
+        self.clock.training += self._seconds_a_step
+        self.metrics.add(
+            self.step,
+            epoch=self.step / self.steps_per_epoch,
+            seconds=self.clock.elapsed(),
+            learning_rate=rate,
+            loss=loss,
+            tokens_per_second=tokens / max(self._seconds_a_step, 1e-6),
+        )
+
+    def checkpoint_if_due(self) -> None:
+        """Validation goes by steps alone, so that which weights are best never depends on the machine's speed."""
+        if self.step % self.settings.checkpoint_every == 0:
+            self._validate()
+            self.save()
+        elif self.clock.elapsed() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+            self.save()
+        self.clock.training += self.clock.lap()
+
+    def save(self) -> None:
+        """Each file is replaced atomically, and the state last: whatever is ahead of it will be written again."""
+        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+            raise FloatingPointError("some weights are no longer finite")
+        if self.best is None:  # Until validation has picked the best weights, the latest stand in.
+            minigrad.save(self.model.state_dict(), self.folder / WEIGHTS)
+        self.metrics.write(self.folder / METRICS)
+        state = {
+            "format": FORMAT,
+            "version": VERSION,
+            "settings": asdict(self.settings),
+            "data": self.fingerprint,
+            "step": self.step,
+            "best": self.best,
+            "seconds": self.clock.elapsed(),
+            "training_seconds": self.clock.training,
+            "model": self.model.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "random": minigrad.get_rng_state(),
+        }
+        minigrad.save(state, self.folder / STATE)
+        self._saved_at = self.clock.elapsed()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        with reading(self.folder / STATE):
+            self.step, self.best = state["step"], state["best"]
+            self.clock.earlier, self.clock.training = state["seconds"], state["training_seconds"]
+            self.model.load_state_dict(state["model"])
+            self.optimizer.load_state_dict(state["optimizer"])
+            minigrad.set_rng_state(state["random"])
+        if (self.folder / METRICS).exists():
+            with reading(self.folder / METRICS):
+                self.metrics.read(self.folder / METRICS, self.step)
+
+    def _validate(self) -> None:
+        if not self.validation:
+            say(self.metrics.latest())
+            return
+        loss = self._validation_loss()
+        self.metrics.add(self.step, validation_loss=loss)
+        say(f"{self.metrics.latest()}  validation loss {loss:.3f}")
+        if self.best is None or loss < self.best["loss"]:
+            self.best = {"step": self.step, "loss": loss}
+            minigrad.save(self.model.state_dict(), self.folder / WEIGHTS)
+
+    def _validation_loss(self) -> float:
+        loss = mean_loss(self.model, self.validation)
+        self.model.train()
+        if not math.isfinite(loss):
+            raise FloatingPointError(f"the validation loss is {loss}")
+        return loss
+
+    def _plot(self) -> None:
+        from transformer.plots import plot_loss
+
+        plot_loss(self.metrics.column("loss"), self.metrics.column("validation_loss"), self.folder / LOSS_PLOT)
