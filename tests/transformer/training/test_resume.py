@@ -1,0 +1,97 @@
+"""However a run is stopped, it goes on to the very weights that it would have reached."""
+
+import shutil
+import signal
+import sys
+
+import pytest
+
+import transformer
+from tests.transformer.helpers import SMALL, SMALL_FLAGS, number_pairs, run_command, write_parallel
+from tests.transformer.training.random_kills import kill_and_resume, outcome
+from transformer import InputError
+from transformer.training import loop
+
+PAIRS = number_pairs()
+SETTINGS = SMALL | {"steps": 24, "checkpoint_every": 5, "dropout": 0.2}  # over three epochs
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    transformer.train(PAIRS, folder, **SETTINGS)
+    return folder
+
+
+def train_until_ctrl_c(folder, step, monkeypatch):
+    real_step, steps = loop.train_step, iter(range(1, step + 1))
+
+    def step_with_signal(*arguments):
+        if next(steps) == step:
+            signal.raise_signal(signal.SIGINT)
+        return real_step(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "train_step", step_with_signal)
+        with pytest.raises(KeyboardInterrupt, match=f"saved at step {step}\\..*--resume"):
+            transformer.train(PAIRS, folder, **SETTINGS)
+
+
+@pytest.mark.parametrize("step", [2, 10, 17])
+def test_ctrl_c_saves_and_the_run_resumes_bit_for_bit(tmp_path, monkeypatch, undisturbed, step):
+    train_until_ctrl_c(tmp_path, step, monkeypatch)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    transformer.train(PAIRS, tmp_path, resume=True)
+    assert outcome(tmp_path) == outcome(undisturbed)
+
+
+@posix_only
+def test_kills_at_random_moments(tmp_path):
+    assert len(kill_and_resume(tmp_path, kills=2, steps=60)) == 2
+
+
+@posix_only
+def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch, undisturbed):
+    import resource
+
+    folder = tmp_path / "run"
+    train_until_ctrl_c(folder, 7, monkeypatch)
+    room = (folder / "training.safetensors").stat().st_size // 2
+    arguments = "train", *write_parallel(tmp_path, PAIRS), *SMALL_FLAGS, "--out", folder, "--resume"
+    result = run_command(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert "Could not write" in result.stderr and "--resume" in result.stderr
+    assert sorted(path.name for path in folder.iterdir()) == sorted(path.name for path in undisturbed.iterdir())
+    transformer.train(PAIRS, folder, resume=True)
+    assert outcome(folder) == outcome(undisturbed)
+
+
+def test_a_finished_run_stays_as_it_is_or_can_be_made_longer(tmp_path, undisturbed, device):
+    folder = shutil.copytree(undisturbed, tmp_path / "run")
+    transformer.train(PAIRS, folder, resume=True, **SETTINGS)
+    assert outcome(folder) == outcome(undisturbed)
+    transformer.train(PAIRS, folder, resume=True, steps=30, device=device)
+    assert outcome(folder)["step"] == 30
+
+
+@pytest.mark.parametrize(
+    ("pairs", "changes", "message"),
+    [
+        (PAIRS[1:], {}, "other training or validation data"),
+        (PAIRS, {"validation": PAIRS[:3]}, "other training or validation data"),
+        (PAIRS, {"learning_rate": 0.5}, "started with --learning-rate .*, not 0.5"),
+        (PAIRS, {"preset": "base"}, "started with --width 8, not 512"),
+    ],
+)
+def test_resuming_as_a_different_run_is_refused(undisturbed, pairs, changes, message):
+    with pytest.raises(InputError, match=message):
+        transformer.train(pairs, undisturbed, resume=True, **changes)
+
+
+def test_a_truncated_checkpoint_is_refused(tmp_path, undisturbed):
+    state = shutil.copytree(undisturbed, tmp_path / "run") / "training.safetensors"
+    state.write_bytes(state.read_bytes()[:-100])
+    with pytest.raises(InputError, match="training.safetensors is damaged or cut short"):
+        transformer.train(PAIRS, state.parent, resume=True)
