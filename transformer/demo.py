@@ -44,7 +44,7 @@ def run_demo(
     )
 
     print("\n3. Testing it on days that it never saw")
-    answers = translator.translate([source for source, _ in unseen])
+    answers = translator.translate([source for source, _ in unseen], beam=1)
     for (source, target), answer in zip(unseen[:8], answers, strict=False):
         print(f"{source:>32} -> {answer}" + ("" if answer == target else f"  (wrong: {target})"))
     right = sum(answer == target for (_, target), answer in zip(unseen, answers, strict=True))

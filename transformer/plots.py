@@ -31,8 +31,9 @@ def plot_attention(source: Sequence[str], target: Sequence[str], weights: NDArra
     for (layer, head), axes in np.ndenumerate(figure.subplots(layers, heads, squeeze=False)):
         axes.imshow(weights[layer, head], cmap="Blues", vmin=0, vmax=1)
         axes.set_title(f"layer {layer + 1}, head {head + 1}", fontsize=10)
-        axes.set_xticks(range(len(source)), source, parse_math=False)  # A "$" in the text is only a "$".
-        axes.set_yticks(range(len(target)), target, parse_math=False)
+        across, down = source if layer == layers - 1 else [], target if head == 0 else []  # Label the outer edges.
+        axes.set_xticks(range(len(across)), across, parse_math=False)  # A "$" in the text is only a "$".
+        axes.set_yticks(range(len(down)), down, parse_math=False)
         for label in axes.get_xticklabels():
             label.set_rotation(90 if len(label.get_text()) > 1 else 0)
     figure.suptitle("Where the decoder looks in the source (across) as it writes each token (down)")

@@ -26,7 +26,7 @@ def fit(run: Run) -> None:
             rate = learning_rate(progress, settings.learning_rate, settings.warmup)
             loss = train_step(run.model, run.optimizer, batch, rate, settings.label_smoothing)
             run.record(loss, rate, tokens=len(batch.labels))
-            show(progress, run.metrics.latest())
+            show(progress, run.metrics.describe(run.step))
             run.checkpoint_if_due()
         run.close(finished=progress >= 1)
     if progress < 1:

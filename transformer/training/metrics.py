@@ -20,10 +20,11 @@ class Metrics:
     def column(self, name: str) -> dict[int, float]:
         return {step: row[name] for step, row in self.rows.items() if name in row}
 
-    def latest(self) -> str:
-        """The loss and the speed, averaged over the last few steps."""
-        step = next(reversed(self.rows))
+    def describe(self, step: int) -> str:
+        """The loss and the speed, averaged over this step and a few before it."""
         recent = [row for row in map(self.rows.get, range(step - 19, step + 1)) if row and "loss" in row]
+        if not recent:
+            return f"step {step:,}"
         loss, speed = (fmean(row[name] for row in recent) for name in ("loss", "tokens_per_second"))
         return f"step {step:,}  epoch {recent[-1]['epoch']:.1f}  loss {loss:.3f}  {speed:,.0f} tokens/s"
 

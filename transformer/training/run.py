@@ -140,11 +140,11 @@ class Run:
 
     def _validate(self) -> None:
         if not self.validation:
-            say(self.metrics.latest())
+            say(self.metrics.describe(self.step))
             return
         loss = self._validation_loss()
         self.metrics.add(self.step, validation_loss=loss)
-        say(f"{self.metrics.latest()}  validation loss {loss:.3f}")
+        say(f"{self.metrics.describe(self.step)}  validation loss {loss:.3f}")
         if self.best is None or loss < self.best["loss"]:
             self.best = {"step": self.step, "loss": loss}
             minigrad.save(self.model.state_dict(), self.folder / WEIGHTS)
