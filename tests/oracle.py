@@ -1,6 +1,7 @@
 """Two independent judges of a gradient: PyTorch, and finite differences."""
 
 import numpy as np
+import pytest
 import torch
 
 import minigrad
@@ -96,3 +97,17 @@ def assert_agrees(program, *arrays, device, smooth=True, second=True):
         assert_same(ours[what], theirs[what], what)
     if smooth:
         assert_matches_finite_differences(program, arrays, device)
+
+
+def assert_same_result(program, device):
+    """`program(lib, device)` returns the same tensors and plain values on both libraries."""
+    assert_same(program(minigrad, device), program(torch, "cpu"))
+
+
+def assert_same_error(program, device, message):
+    """`program(lib, device)` raises PyTorch's type of error, and ours says `message`."""
+    with pytest.raises(Exception) as theirs:  # noqa: B017
+        program(torch, "cpu")
+    with pytest.raises(theirs.type, match=message) as ours:
+        program(minigrad, device)
+    assert ours.type is not NotImplementedError

@@ -5,6 +5,7 @@ from minigrad.autograd import functional
 from minigrad.autograd._anomaly import detect_anomaly, set_detect_anomaly
 from minigrad.autograd._function import Function
 from minigrad.autograd._grad import backward, grad
+from minigrad.autograd._gradcheck import gradcheck, gradgradcheck
 from minigrad.autograd._modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 
 __all__ = [
@@ -14,6 +15,8 @@ __all__ = [
     "enable_grad",
     "functional",
     "grad",
+    "gradcheck",
+    "gradgradcheck",
     "inference_mode",
     "is_grad_enabled",
     "no_grad",

@@ -77,6 +77,7 @@ class Call(Op):
         inputs, made = ([x for x in values if isinstance(x, Tensor)] for values in (args, results))
         outputs = [x.detach() for x in made]
         self.is_input, self.is_output = ([isinstance(x, Tensor) for x in values] for values in (args, results))
+        self.constants = [x for x in args if not isinstance(x, Tensor)]  # for an observer to run it again
         self.blanks = [(x.shape, x.new_zeros(())) for x in outputs]
         for source in inputs:  # an input that is handed back, or a view of one, must not be written to unnoticed
             tie_views(source, outputs, writable=False)
@@ -88,9 +89,9 @@ class Call(Op):
                 out._edge = None if x in constant else out._edge
             indices = {x: i for i, x in enumerate(made) if outputs[i]._edge and x not in given}
             self.output_indices = [indices.get(x) for x in self.ctx._tensors]  # type: ignore[arg-type]
-            for place, x in enumerate(self.ctx._tensors):
-                if x is not None:
-                    self._save(place, x)
+            for place, saved in enumerate(self.ctx._tensors):
+                if saved is not None:
+                    self._save(place, saved)
         self.ctx._tensors = self.ctx._constant = ()
         for observer in mode.observers:
             observer.after_forward(self, inputs, outputs)

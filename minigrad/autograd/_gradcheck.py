@@ -48,7 +48,7 @@ def gradcheck(
         refuse("checking forward-mode or batched gradients", "It has reverse mode only, so leave those options out.")
     if nondet_tol or masked:
         refuse("nondet_tol or masked in gradcheck()", "Leave them out: noise is measured, and every tensor is dense.")
-    program = Program(func, _as_tuple(inputs), parameters=False)
+    program = Program(func, _as_tuple(inputs), bare=True)
     if (eps, atol, rtol) == (EPS, ATOL, RTOL):
         report = check_program(program, fast_mode)
     else:
@@ -87,7 +87,7 @@ def gradgradcheck(
     inputs = _as_tuple(inputs)
     count = len(inputs)
     if grad_outputs is None:
-        program, random = Program(func, inputs, parameters=False), np.random.default_rng(0)
+        program, random = Program(func, inputs, bare=True), np.random.default_rng(0)
         grad_outputs = [program.leaves[0].new_tensor(random.standard_normal(shape)) for shape in program.shapes]
     seeds = [seed.detach().requires_grad_() for seed in tensors_in(grad_outputs)]
 

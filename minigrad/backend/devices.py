@@ -33,6 +33,7 @@ class device:
         return f"device(type={self.type!r}{'' if self.index is None else f', index={self.index}'})"
 
 
+_HOST_TYPES = np.ndarray, np.generic  # arithmetic on a 0-d array gives a scalar
 CPU, GPU = device("cpu"), device("cuda", 0)
 Device: TypeAlias = device | str | int | None
 
@@ -51,8 +52,12 @@ def cupy() -> Any:
     return cupy
 
 
+def on_host(array: Array) -> bool:
+    return isinstance(array, _HOST_TYPES)
+
+
 def device_of(array: Array) -> device:
-    return CPU if isinstance(array, np.ndarray) else GPU
+    return CPU if isinstance(array, _HOST_TYPES) else GPU
 
 
 def library(where: Device) -> Any:
@@ -97,7 +102,8 @@ def to_host(array: Array) -> np.ndarray:
         return array
     if _verdicts:
         waiting = {message: _verdicts.pop(message) for message in list(_verdicts)}
-        for message, failed in zip(waiting, np.stack(list(waiting.values())).get(), strict=True):
+        flags: Array = np.stack(list(waiting.values()))
+        for message, failed in zip(waiting, flags.get(), strict=True):
             if failed:
                 raise IndexError(message)
     return array.get()

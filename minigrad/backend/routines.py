@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minigrad.backend.devices import Array, device_of, library
+from minigrad.backend.devices import Array, device_of, library, on_host
 
 _LONG_SUM = 4096  # terms that float32 can add one by one and still be right to about five digits
 
 
 def erf(x: Array) -> Array:
-    if isinstance(x, np.ndarray):
+    if on_host(x):
         from scipy.special import erf
     else:
         from cupyx.scipy.special import erf
@@ -23,7 +23,7 @@ def keep_where(x: Array, keep: Array) -> Array:
 
     Multiplying the floats by the mask would turn inf into NaN. Multiplying their bits, read as integers, is exact.
     """
-    if isinstance(x, np.ndarray) and x.dtype.kind == "f":
+    if on_host(x) and x.dtype.kind == "f":
         return (x.view(f"i{x.itemsize}") * keep).view(x.dtype)
     return np.where(keep, x, x.dtype.type(0))
 
@@ -50,25 +50,25 @@ def column_sum(x: Array) -> Array:
 
 def row_dot(x: Array, y: Array) -> Array:
     """(x * y).sum(-1, keepdims=True), without making the product."""
-    return np.einsum("...i,...i->...", x, y)[..., None] if isinstance(x, np.ndarray) else (x * y).sum(-1, keepdims=True)
+    return np.einsum("...i,...i->...", x, y)[..., None] if on_host(x) else (x * y).sum(-1, keepdims=True)
 
 
 def row_max(x: Array) -> Array:
     """x.max(-1, keepdims=True), and -inf for rows of no elements. Many short rows are faster as columns."""
     if x.shape[-1] == 0:
         return np.full_like(x, -np.inf, shape=(*x.shape[:-1], 1))
-    if isinstance(x, np.ndarray) and x.shape[-1] <= 64 and x.size > 4096:
+    if on_host(x) and x.shape[-1] <= 64 and x.size > 4096:
         return x.reshape(-1, x.shape[-1]).T.copy().max(0).reshape(*x.shape[:-1], 1)
     return x.max(-1, keepdims=True)
 
 
 def add_rows(table: Array, rows: Array, values: Array) -> None:
     """table[rows] += values, for a contiguous 2-D table, where a row that is named twice receives both values."""
-    if not isinstance(table, np.ndarray) and table.itemsize < 4:  # CuPy's add.at lacks the narrow types
+    if not on_host(table) and table.itemsize < 4:  # CuPy's add.at lacks the narrow types
         wide = table.astype(np.int32)
         np.add.at(wide, rows, values.astype(np.int32))
         table[...] = wide.astype(table.dtype)
-    elif isinstance(table, np.ndarray):  # NumPy's add.at is fast in one dimension only
+    elif on_host(table):  # NumPy's add.at is fast in one dimension only
         width = table.shape[1]
         np.add.at(table.reshape(-1), (rows[:, None] * width + np.arange(width)).reshape(-1), values.reshape(-1))
     else:
@@ -90,8 +90,10 @@ def positions_within(base: Array, view: Array) -> np.ndarray:
         return strided(memory, array.shape, [stride // array.itemsize * memory.itemsize for stride in array.strides])
 
     def address(array: Array) -> int:
-        return array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr
+        return array.ctypes.data if on_host(array) else array.data.ptr
 
+    if view.size == 0:
+        return np.zeros(view.shape, np.int64)
     span = sum((size - 1) * stride for size, stride in zip(base.shape, base.strides, strict=True)) // base.itemsize
     memory = np.empty(span + 1, np.int64)
     look(memory, base)[...] = np.arange(base.size).reshape(base.shape)

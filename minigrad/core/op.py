@@ -161,5 +161,5 @@ class Op(Node):
 def tie_views(source: Tensor, outputs: Sequence[Tensor], writable: bool) -> None:
     base, writable = (source._view.base, writable and source._view.writable) if source._view else (source, writable)
     for out in outputs:
-        if np.may_share_memory(out._array, source._array):
+        if np.may_share_memory(out._array, source._array) or not out._array.size:
             out._version, out._view = source._version, View(base, base._edge, writable)

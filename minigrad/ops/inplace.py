@@ -62,7 +62,7 @@ def _check_writable(target: Tensor, tracked: bool) -> None:
     if array.size and any(stride == 0 and size > 1 for size, stride in zip(array.shape, array.strides, strict=True)):
         raise RuntimeError("Several elements of this tensor share one place in memory, as after expand. clone() it.")
     if not getattr(array.flags, "writeable", True):
-        raise RuntimeError("This tensor's memory is read-only, as after expand. Write into a clone() of it.")
+        raise RuntimeError("This tensor's memory is a read-only NumPy array's. Write into a clone() of it.")
     base = view.base if view else target
     if tracked and base.requires_grad and base.is_leaf:
         raise RuntimeError(

@@ -48,7 +48,7 @@ def _elements(values: np.ndarray) -> str:
         formatter={"all": lambda value: spell(value).rjust(width)},
         threshold=_MOST_SHOWN,
         edgeitems=_EDGE,
-    )
+    ).replace(", ..., ", ",  ..., ")
 
 
 def _float_spelling(values: np.ndarray) -> Callable[[Any], str]:

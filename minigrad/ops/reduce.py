@@ -124,24 +124,28 @@ def std(
     *,
     correction: float | None = None,
 ) -> Tensor:
-    return _root(var(input, dim, unbiased, keepdim, correction=correction), 2)
+    return _power(var(input, dim, unbiased, keepdim, correction=correction), 0.5)
 
 
-def _root(x: Tensor, degree: float) -> Tensor:
-    """The root's slope is infinite at 0. For a length or a spread, PyTorch takes the subgradient 0 there."""
+def _power(x: Tensor, exponent: float) -> Tensor:
+    """A root's slope is infinite at 0. For a length or a spread, PyTorch takes the subgradient 0 there."""
+    if not 0 < exponent < 1:
+        return x**exponent
     zero = x == 0
-    return keep(x.masked_fill(zero, 1) ** (1 / degree), ~zero)
+    return keep(x.masked_fill(zero, 1) ** exponent, ~zero)
 
 
 @public
 def norm(input: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
     require_floats("norm", input)
     p = 2 if p is None or p == "fro" else p
-    if isinstance(p, str) or -math.inf < p < 1:
-        refuse(f"norm with p={p!r}", "It takes p >= 1, or ±inf. Compose others from abs, pow and sum.")
+    if isinstance(p, str):
+        refuse(f"norm with p={p!r}", "Give a number as p.")
+    if p == 0:
+        return sum(input.sign().abs(), dim, keepdim)
     if math.isinf(p):
         return (amax if p > 0 else amin)(input.abs(), dim, keepdim)
-    return _root(sum(input * input if p == 2 else input.abs() ** p, dim, keepdim), p)
+    return _power(sum(input * input if p == 2 else _power(input.abs(), p), dim, keepdim), 1 / p)
 
 
 def extreme(x: Tensor, dim: Dims, keepdim: bool, largest: bool) -> Tensor:

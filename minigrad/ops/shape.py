@@ -53,7 +53,8 @@ class Expand(Op):
     makes_views = True
 
     def forward(self, x: Array) -> Array:
-        return np.broadcast_to(x, self.shape)
+        strides = [0 if size == 1 else stride for size, stride in zip(x.shape, x.strides, strict=True)]
+        return backend.strided(x, self.shape, [0] * (len(self.shape) - x.ndim) + strides)  # a step of 0 stays put
 
     def backward_x(self, grad: Tensor) -> Tensor:
         return grad.sum_to_size(self.input_shape)
@@ -65,7 +66,7 @@ class Flip(Op):
     axes: tuple[int, ...]
 
     def forward(self, x: Array) -> Array:
-        return np.flip(x, self.axes).copy(order="K")
+        return np.flip(x, self.axes).copy(order="C" if 0 in x.strides else "K")
 
     def backward_x(self, grad: Tensor) -> Tensor:
         return Flip.apply(grad, axes=self.axes)
@@ -128,7 +129,7 @@ def view(input: Tensor, *shape: Any, size: Sequence[int] | None = None) -> Tenso
     if shape and isinstance(shape[0], dtypes.dtype):
         refuse("viewing a tensor's bits as another dtype", "To convert its values, use .to(dtype).")
     out = reshape(input, *shape, shape=size)
-    if out._view is None and out.numel():
+    if out._view is None:
         raise RuntimeError(
             f"This tensor's elements are not in order in memory, as after a transpose, so it has no view of shape "
             f"{list(out.shape)}. Use .reshape(...), which copies when it must."
@@ -221,7 +222,7 @@ def repeat(input: Tensor, *repeats: Any) -> Tensor:
 @public
 def flip(input: Tensor, *axes: Any, dims: Sequence[int] | None = None) -> Tensor:
     named = integers(axes, dims)
-    return Flip.apply(input, axes=axes_of(named, input.ndim)) if named and input.ndim else input.clone()
+    return Flip.apply(input, axes=axes_of(named, input.ndim)) if named else input.clone()
 
 
 @public

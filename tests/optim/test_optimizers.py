@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import torch
+
+import minigrad
+from tests.oracle import assert_same, assert_same_error, assert_same_result
+
+SETTINGS = [
+    ("SGD", {}),
+    ("SGD", {"momentum": 0.9, "dampening": 0.2, "weight_decay": 0.1}),
+    ("SGD", {"momentum": 0.9, "nesterov": True, "maximize": True}),
+    ("Adam", {}),
+    ("Adam", {"betas": (0.5, 0.6), "eps": 0.1, "weight_decay": 0.1, "amsgrad": True}),
+    ("AdamW", {}),
+    ("AdamW", {"weight_decay": 0.5, "maximize": True}),
+]
+
+
+def build(lib, device, name, options):
+    values = [np.array([[1.0, -2.0], [0.5, 0.0]]), np.array(0.7), np.array([3.0])]
+    params = [lib.tensor(x, device=device, requires_grad=True) for x in values]
+    groups = [{"params": params[:2]}, {"params": params[2], "lr": 0.01}]
+    return params, getattr(lib.optim, name)(groups, lr=0.1, **options)
+
+
+def train(params, optimizer, steps):
+    for step in steps:
+        optimizer.zero_grad(set_to_none=step % 4 != 3)
+        loss = (params[0] * params[1]).sin().sum()
+        (loss + (params[2] ** 2).sum() if step % 3 == 2 else loss).backward()  # the last gets a gradient only at times
+        optimizer.step()
+    return params + [param.grad for param in params]
+
+
+@pytest.mark.parametrize(("name", "options"), SETTINGS)
+def test_twenty_steps(name, options, device):
+    assert_same_result(lambda lib, device: train(*build(lib, device, name, options), range(20)), device)
+
+
+@pytest.mark.parametrize(("name", "options"), SETTINGS)
+def test_resuming_from_a_file(name, options, device, tmp_path):
+    params, optimizer = build(minigrad, device, name, options)
+    train(params, optimizer, range(4))
+    minigrad.save([params, optimizer.state_dict()], tmp_path / "state")
+    params, state = minigrad.load(tmp_path / "state", device)
+    optimizer = getattr(minigrad.optim, name)([{"params": params[:2]}, {"params": params[2:]}])
+    optimizer.load_state_dict(state)
+    assert_same(train(params, optimizer, range(4, 9)), train(*build(torch, "cpu", name, options), range(9)))
+
+
+def test_a_closure_runs_with_gradients_and_its_loss_is_returned(device):
+    def program(lib, device):
+        x = lib.ones(2, device=device, requires_grad=True)
+
+        def closure():
+            (loss := (x * x).sum()).backward()
+            return loss
+
+        with lib.no_grad():
+            return lib.optim.SGD([x], lr=0.1).step(closure), x
+
+    assert_same_result(program, device)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda optim, x: optim.SGD([]), "empty"),
+        (lambda optim, x: optim.SGD(x), "list of tensors"),
+        (lambda optim, x: optim.SGD([x * 2]), "non-leaf"),
+        (lambda optim, x: optim.SGD([x], lr=-1), "lr"),
+        (lambda optim, x: optim.SGD([x], nesterov=True), "momentum"),
+        (lambda optim, x: optim.Adam([x], betas=(0.9, 1.0)), "betas"),
+        (lambda optim, x: optim.Adam([{"params": [x]}, {"params": [x]}]), "more than one"),
+        (lambda optim, x: optim.Adam([x]).load_state_dict(optim.Adam([x, x.detach()]).state_dict()), "groups"),
+    ],
+)
+def test_mistakes(make, message, device):
+    assert_same_error(
+        lambda lib, device: make(lib.optim, lib.ones(1, device=device, requires_grad=True)), device, message
+    )
+
+
+@pytest.mark.parametrize(
+    "clip",
+    [
+        lambda utils, params: utils.clip_grad_norm_(iter(params), 0.5),
+        lambda utils, params: utils.clip_grad_norm_(params, 100),
+        lambda utils, params: utils.clip_grad_norm_(params, 0.5, norm_type="inf"),
+        lambda utils, params: utils.clip_grad_norm_(params[0], 0.5, norm_type=1),
+        lambda utils, params: utils.clip_grad_norm_(params[2], 0.5),
+        lambda utils, params: utils.clip_grad_value_(params, 0.3),
+    ],
+)
+def test_clipping(clip, device):
+    def program(lib, device):
+        params, optimizer = build(lib, device, "SGD", {})
+        train(params, optimizer, [0])
+        return clip(lib.nn.utils, params), [param.grad for param in params]
+
+    assert_same_result(program, device)
