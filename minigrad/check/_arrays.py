@@ -51,8 +51,8 @@ class _Pair:
             raise TypeError("Complex inputs are not supported: pass the real and imaginary parts as two inputs.")
         if "f" not in kinds:
             raise TypeError(
-                "No input is a floating-point NumPy array, so there is no gradient to check. Write np.array([1.0, 2.0]) "
-                "for [1, 2]; for tensors, use check(function, *inputs)."
+                "No input is a floating-point NumPy array, so there is no gradient to check. Write np.array([1.0]) "
+                "for [1]; for tensors, use check(function, *inputs)."
             )
         self.floats = lay_out([(i, self.names[i], x.shape) for i, x in enumerate(self.given) if kinds[i] == "f"])
         self.indices = [x for x, kind in zip(self.given, kinds, strict=True) if kind in ("i", "u")]
@@ -79,7 +79,7 @@ class _Pair:
         output = self._call("forward", self.user_forward, arguments, self.names)
         if isinstance(output, tuple) or np.asarray(output).dtype.kind not in "fiub":
             raise TypeError(
-                f"forward must return one real array or number, not {type(output).__name__}. Join several with np.stack."
+                f"forward must return one real array or number, not {type(output).__name__}. Join several by np.stack."
             )
         return np.asarray(output)
 

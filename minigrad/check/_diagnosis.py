@@ -233,10 +233,9 @@ def _later_uses_lost(evidence: Evidence) -> str | None:
     wrong = evidence.comparison.wrong[evidence.jacobian].reshape(*shape, -1)
     used = ~evidence.is_zero[evidence.jacobian].reshape(*shape, -1)
     for axis in range(len(shape)):
-        wrong_at, used_at = (
-            np.moveaxis(t, axis, 0).reshape(shape[axis], -1, t.shape[-1]).any(1) for t in (wrong, used)
-        )
-        if shape[axis] > 1 and used_at.all() and not wrong_at[0].any() and wrong_at[1:].all():
+        others = tuple(other for other in range(len(shape)) if other != axis)
+        wrong_at = np.asarray(wrong.any(axis=others))  # [positions along the axis, columns]
+        if shape[axis] > 1 and used.any(axis=others).all() and not wrong_at[0].any() and wrong_at[1:].all():
             return f"It is right for the first output along axis {axis}, and wrong once it is used again. {ACCUMULATE}"
     return None
 

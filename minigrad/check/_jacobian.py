@@ -36,12 +36,17 @@ class Upstreams:
 
 
 def measure(
-    subject: Subject, direction: np.ndarray, upstreams: Upstreams, claimed: np.ndarray, reach: tuple[float, float]
+    subject: Subject,
+    direction: np.ndarray,
+    upstreams: Upstreams,
+    claimed: np.ndarray,
+    reach: tuple[float, float],
+    convicted: bool = False,
 ) -> Slope:
     """The slope of upstream · forward(point + t direction) at t = 0, for each upstream.
 
     A short ladder settles most cases. The long one, over the whole `reach`, is a court of appeal: no gradient is
-    blamed until it has been heard.
+    blamed until it has been heard, but one that is already `convicted` elsewhere gets no second hearing.
     """
 
     @cache
@@ -62,7 +67,7 @@ def measure(
     # It is settled if it is all but exact, or if noise stopped it at a coarse step, so that finer ones cannot help.
     doubt, size = short.error + short.gap, largest(short.value)
     settled = (doubt <= 1e-6 * size) | ((doubt <= 1e-3 * size) & (short.step > 1e-4))
-    if (settled & allows_claim(short)).all():
+    if (settled & (allows_claim(short) | convicted)).all():
         return short
     long = climb(ladder(*reach))
     keep_short = settled & (~allows_claim(long) | (allows_claim(short) & (short.error <= long.error)))
@@ -90,10 +95,14 @@ class Comparison:
 
     @cached_property
     def tolerance(self) -> np.ndarray:
-        # An entry that should be nearly zero is often a difference of ordinary numbers, and inherits their rounding.
-        inherited = 1e-6 * typical(self.measured[abs(self.measured) > self.error])
-        inherited += 16 * precision(self.claimed) * self.largest_overall
-        inherited += 16 * self.error * self.step * (abs(self.measured) <= self.error)
+        # An entry near zero is often a difference of ordinary numbers, and inherits their rounding. Those may be as
+        # large as the other entries, as the outputs (whose noise is error × step), or as the 1 in 1 + erf(-8).
+        inherited = (
+            1e-6 * typical(self.measured[abs(self.measured) > self.error])
+            + 16 * precision(self.claimed) * self.largest_overall
+            + 16 * self.error * self.step * (abs(self.measured) <= self.error)
+            + 1e-10 * min(self.subject.magnitude, 1) / np.maximum(self.subject.scale[self.columns], 1)
+        )
         return self.gap + self.error + TOLERANCE * abs(self.measured) + inherited
 
     @cached_property
@@ -102,7 +111,8 @@ class Comparison:
         within a fraction of itself, so there it is enough that the error be negligible."""
         limit = max(0.02 * largest(abs(self.measured) + self.gap), 1e-5 * self.largest_overall, 1e-9)
         flat = (self.measured == 0) & (self.claimed == 0)
-        return ~(self.error <= np.where(flat, max(limit, 1e-3), limit))[: len(self.upstreams.rows)].all(axis=0)
+        sure = self.error <= np.where(flat, max(limit, 1e-3), limit)
+        return np.asarray(~sure[: len(self.upstreams.rows)].all(axis=0))
 
     @cached_property
     def wrong(self) -> np.ndarray:
@@ -114,7 +124,11 @@ def compare(subject: Subject, columns: np.ndarray, rows: np.ndarray, random: np.
     """Compare the chosen part of the Jacobian, for each input that has columns in it."""
     upstreams = Upstreams(rows, np.array([subject.random_upstream(random) for _ in range(2)]))
     claimed = np.array([subject.backward(subject.point, upstream)[columns] for upstream in upstreams])
-    slopes = [_column(subject, column, upstreams, claim) for column, claim in zip(columns, claimed.T, strict=True)]
+    slopes, convicted = [], False
+    for column, claim in zip(columns, claimed.T, strict=True):
+        slope = _column(subject, column, upstreams, claim, convicted)
+        convicted |= (abs(claim - slope.value) > slope.gap + 10 * slope.error + 1e-4 * largest(slope.value)).any()
+        slopes.append(slope)
     measured, error, gap, step = np.stack(slopes, axis=-1)
     comparisons = []
     for each in subject.inputs:
@@ -125,13 +139,13 @@ def compare(subject: Subject, columns: np.ndarray, rows: np.ndarray, random: np.
     return comparisons
 
 
-def _column(subject: Subject, column: int, upstreams: Upstreams, claimed: np.ndarray) -> Slope:
+def _column(subject: Subject, column: int, upstreams: Upstreams, claimed: np.ndarray, convicted: bool) -> Slope:
     unit = subject.scale[column]
     direction = np.zeros_like(subject.point)
     direction[column] = unit
     # From steps that rise above a huge output's rounding, down to the last digits of the element itself.
     reach = 100 * max(1, 1 / unit), 1e-14 * max(abs(subject.point[column]) / unit or 1, 1e-100)
-    value, error, gap, step = measure(subject, direction, upstreams, claimed * unit, reach)
+    value, error, gap, step = measure(subject, direction, upstreams, claimed * unit, reach, convicted)
 
     count, weights = len(upstreams.rows), upstreams.dense[:, upstreams.rows]
     if count == subject.live.sum():  # each output has picked its own step, which beats one step for their sum

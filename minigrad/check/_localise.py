@@ -1,18 +1,24 @@
 """Finding the op to blame.
 
-The chain rule is a theorem, so if every op's rule is right, the whole gradient is. We record the ops of one run with
-the values that they saw, and put each through the same check as the model, by itself.
+The chain rule is a theorem, so if every op's rule is right, the whole gradient is. We record one run: what went into
+each op, and what its rule sent back. One cheap finite difference for each op ranks the suspects, and they are then
+put through the same check as the model, by themselves.
 """
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import linecache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from minigrad.autograd._function import Call as FunctionCall
 from minigrad.check._diagnosis import NONFINITE
+from minigrad.check._graphs import tensors_in, to_numpy
 from minigrad.check._program import Program
 from minigrad.check._report import Culprit
+from minigrad.check._state import Belongings, borrowed
 from minigrad.check._verdict import examine
 from minigrad.core import Observer, Op, Tensor, wrap
 from minigrad.core.graph import Node
@@ -22,12 +28,14 @@ GRAPH_ATTRIBUTES = {*Node.__annotations__, "saved", "pieces"}  # the rest are th
 
 @dataclass
 class Call:
-    """All that it takes to run an op again."""
+    """One use of an op, with all that it takes to run it again."""
 
     op: Op
     inputs: list[Tensor]
     options: dict[str, Any]
     site: str
+    received: dict[int, np.ndarray] = field(default_factory=dict)  # gradients, by output
+    sent: dict[int, np.ndarray] = field(default_factory=dict)  # gradients, by input
 
     def rerun(self, *inputs: Tensor) -> Any:
         if not isinstance(self.op, FunctionCall):
@@ -35,8 +43,26 @@ class Call:
         tensors, constants = iter(inputs), iter(self.op.constants)
         return self.op.function.apply(*(next(tensors if is_one else constants) for is_one in self.op.is_input))
 
-    def check(self, fast: bool) -> Culprit | None:
-        report = examine(Program(lambda *inputs: self.rerun(*inputs), self.inputs, parameters=False).subject(), fast)
+    def suspicion(self, random: np.random.Generator) -> float:
+        """For a small move, sent · move should equal received · (the change in the output). How far off is it?"""
+        moves = {place: 1e-6 * random.standard_normal(self.inputs[place].shape) for place in self.sent}
+
+        def level(sign: int) -> float:
+            moved = [x + x.new_tensor(sign * moves[i]) if i in moves else x for i, x in enumerate(self.inputs)]
+            with borrowed(Belongings({}), widen=False):  # a Function may draw random numbers
+                outputs = list(tensors_in(self.rerun(*moved)))
+            return sum(np.nansum(grad * to_numpy(outputs[index])) for index, grad in self.received.items())
+
+        claimed = sum(np.sum(grad * moves[place]) for place, grad in self.sent.items())
+        try:
+            measured = (level(1) - level(-1)) / 2
+        except Exception:  # the edge of a domain: leave it to the full check
+            return 1.0
+        return float(np.nan_to_num(abs(claimed - measured) / (abs(claimed) + abs(measured) + 1e-300), nan=1.0))
+
+    def convict(self) -> Culprit | None:
+        subject = Program(lambda *inputs: self.rerun(*inputs), self.inputs, bare=True).subject()
+        report = examine(subject, fast=len(subject.point) > 32)
         if report.wrong_input is None:
             return None
         return self.blame(report.wrong_input, f"By itself it is wrong ({report.fault}). {report._lines[2]}")
@@ -46,45 +72,50 @@ class Call:
             rule = self.op.function.backward
         else:
             rule = getattr(self.op, self.op._rules(len(self.inputs))[place][0])
-        code = inspect.unwrap(rule).__code__
-        return Culprit(self.op.title, f"{code.co_filename}:{code.co_firstlineno}", self.site, cause)
+        return Culprit(self.op.title, _definition_site(inspect.unwrap(rule)), self.site, cause)
 
 
 class Recorder(Observer):
-    """Notes each op as it runs forward, and which of them the gradient then passes through."""
+    """Notes each op as it runs forward, and again as the gradient passes through it."""
 
     def __init__(self) -> None:
         self.calls: dict[Op, Call] = {}
-        self.visited: list[Call] = []
-        self.first_nonfinite: Culprit | None = None
+        self.visited: list[Call] = []  # in the order of the backward pass
 
     def after_forward(self, op: Op, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         if op.edges:
-            copies = [_snapshot(x).requires_grad_(bool(edge)) for x, edge in zip(inputs, op.edges, strict=True)]
+            copies = [wrap(x._array.copy()).requires_grad_(bool(e)) for x, e in zip(inputs, op.edges, strict=True)]
             options = {name: value for name, value in vars(op).items() if name not in GRAPH_ATTRIBUTES}
             self.calls[op] = Call(op, copies, options, _call_site())
 
+    def before_backward(self, op: Op, grads: Mapping[int, Tensor]) -> None:
+        if call := self.calls.get(op):
+            call.received = {index: to_numpy(grad).copy() for index, grad in grads.items()}
+            self.visited.append(call)
+
     def after_backward(self, op: Op, grads: Mapping[int, Tensor], input_grads: Sequence[Tensor | None]) -> None:
         if call := self.calls.get(op):
-            self.visited.append(call)
-            for place, grad in enumerate(input_grads):
-                if not self.first_nonfinite and grad is not None and op.edges[place] and not grad.isfinite().all():
-                    self.first_nonfinite = call.blame(place, f"The first NaN or inf comes from here. {NONFINITE}")
+            for place, (x, grad) in enumerate(zip(call.inputs, input_grads, strict=False)):
+                if x.requires_grad:
+                    call.sent[place] = np.zeros(x.shape) if grad is None else to_numpy(grad).copy()
 
-    def culprit(self, fault: str | None) -> Culprit | None:
-        if fault == "nonfinite" and self.first_nonfinite:
-            return self.first_nonfinite
-        return next(filter(None, self._verdicts()), None)
+    @np.errstate(all="ignore")
+    def culprit(self, fault: str) -> Culprit | None:
+        if fault == "nonfinite":  # the op may be right by itself, yet give 0 * inf for a gradient that it received
+            for call in self.visited:
+                for place, grad in call.sent.items():
+                    if not np.isfinite(grad).all():
+                        return call.blame(place, f"The first NaN or inf comes from here. {NONFINITE}")
+        random = np.random.default_rng(0)
+        ranked = sorted(((call.suspicion(random), call) for call in self.visited), key=lambda pair: -pair[0])
+        return next(filter(None, (call.convict() for suspicion, call in ranked if suspicion > 1e-7)), None)
 
-    def _verdicts(self) -> Iterator[Culprit | None]:
-        # A bad rule is usually bad wherever it is used, so a quick look at one call of each kind nearly always finds it.
-        kinds = {(call.op.title, *map(bool, call.op.edges)): call for call in self.visited}
-        yield from (call.check(fast=True) for call in kinds.values())
-        yield from (call.check(fast=sum(x.numel() for x in call.inputs) > 16) for call in self.visited)
 
-
-def _snapshot(tensor: Tensor) -> Tensor:
-    return wrap(tensor._array.copy())
+def _definition_site(function: Any) -> str:
+    file, line = function.__code__.co_filename, function.__code__.co_firstlineno
+    while linecache.getline(file, line).lstrip().startswith("@"):  # Python counts from the first decorator
+        line += 1
+    return f"{file}:{line}"
 
 
 def _call_site() -> str:

@@ -33,11 +33,20 @@ def against_torch(program: Callable[[ModuleType], Any]) -> Report:
     if difference := next(_differences("the result", ours, theirs), None):
         return Report(False, ("minigrad and PyTorch compute different results.", difference, SEEDS), "other")
 
-    leaves = torch_leaves(outputs)
-    candidates = list(zip(collector.leaves.values(), _gradients(ours, [*collector.leaves.values()]), strict=True))
-    for leaf, expected in zip(leaves, _gradients(theirs, leaves), strict=True):
+    leaves, our_leaves = torch_leaves(outputs), list(collector.leaves.values())
+    try:
+        their_grads = _gradients(theirs, leaves)
+    except RuntimeError:  # the program has been backward itself, and freed the graph; see what it left
+        their_grads, our_grads = (
+            [np.zeros(x.shape) if x.grad is None else to_numpy(x.grad) for x in each] for each in (leaves, our_leaves)
+        )
+    else:
+        our_grads = _gradients(ours, our_leaves)
+    for leaf, expected in zip(leaves, their_grads, strict=True):
         # Nothing names a leaf in both runs, so we know it by its values. Of several alike, one must match.
-        twins = [grad for twin, grad in candidates if not any(_differences("", twin, leaf))]
+        twins = [
+            grad for twin, grad in zip(our_leaves, our_grads, strict=True) if not any(_differences("", twin, leaf))
+        ]
         name = f"the gradient of the leaf of shape {list(leaf.shape)} that starts {to_numpy(leaf).ravel()[:3]}"
         found = [_unequal(name, grad, expected, leaf.dtype) for grad in twins or [np.zeros(leaf.shape)]]
         if all(found):

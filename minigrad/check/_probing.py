@@ -79,13 +79,16 @@ def narrow_down(subject: Subject, failed: Probe) -> int:
             change = subject.output_near(subject.point + h * move) - subject.output_near(subject.point - h * move)
             return upstream @ np.where(subject.live, change, 0.0) / (2 * h)
 
-        return abs(gradient @ move - (4 * central(step / 2) - central(step)) / 3)  # Richardson, as in _slopes
+        return gradient @ move - (4 * central(step / 2) - central(step)) / 3  # Richardson, as in _slopes
 
     start, stop = 0, len(subject.point)
+    whole = disagreement(start, stop)
     while stop - start > 1:
         middle = (start + stop) // 2
-        first_is_worse = disagreement(start, middle) >= disagreement(middle, stop)
-        start, stop = (start, middle) if first_is_worse else (middle, stop)
+        first = disagreement(start, middle)
+        start, stop, whole = (
+            (start, middle, first) if abs(first) >= abs(whole - first) else (middle, stop, whole - first)
+        )
     return start
 
 
@@ -94,12 +97,12 @@ def excerpt(subject: Subject, suspect: int, random: np.random.Generator) -> tupl
     the suspect and a few of its fellows; and the outputs that they move most."""
     span = subject.input_at(suspect).span
     fellows = np.arange(span.start, span.stop)[np.isfinite(subject.point[span])]
-    if len(fellows) > (64 if len(subject.point) < 2000 else 8):
-        fellows = np.union1d(random.choice(fellows, 7, replace=False), [suspect])
+    if len(fellows) > (64 if len(subject.point) < 2000 else 6):
+        fellows = np.union1d(random.choice(fellows, 5, replace=False), [suspect])
     rows = np.flatnonzero(subject.live)
-    if len(rows) > (256 if len(fellows) > 8 else 16):
+    if len(rows) > (256 if len(fellows) > 6 else 16):
         moved = np.zeros(len(subject.output))
-        for column in fellows[:8].tolist() + [suspect]:
+        for column in fellows[:6].tolist() + [suspect]:
             point = subject.point.copy()
             point[column] += 1e-4 * subject.scale[column]
             change = np.nan_to_num(abs(subject.output_near(point) - subject.output), posinf=0.0)

@@ -12,10 +12,13 @@ from minigrad.check._subject import Subject, argument_names, flatten, lay_out
 
 
 class Program:
-    """A function, its inputs, and the leaves to check: first those among the inputs, then the parameters."""
+    """A function, its inputs, and the leaves to check: first those among the inputs, then the parameters.
 
-    def __init__(self, function: Callable[..., Any], inputs: Sequence[Any], parameters: bool = True) -> None:
-        self.function, self.wide, self.mutates = function, False, False
+    A `bare` program is the function alone: its parameters count as constants, and no op is put in front of it.
+    """
+
+    def __init__(self, function: Callable[..., Any], inputs: Sequence[Any], bare: bool = False) -> None:
+        self.function, self.bare, self.wide, self.mutates = function, bare, False, False
         choose_all = not any(x.requires_grad for x in tensors_in(inputs))
         self.inputs = [_as_leaf(x, choose_all) for x in inputs]
         names = argument_names(getattr(function, "forward", function), len(inputs))
@@ -34,7 +37,7 @@ class Program:
         position = {id(x): index for index, given in enumerate(self.inputs) for x in tensors_in(given)}
         self.leaves, places = [], []
         for name, tensor in known.values():
-            wanted = (parameters or id(tensor) in position) and library_of(tensor) is library_of(outputs[0])
+            wanted = (not bare or id(tensor) in position) and library_of(tensor) is library_of(outputs[0])
             if wanted and tensor.requires_grad and tensor.is_leaf:
                 index = position.setdefault(id(tensor), max(len(inputs) - 1, *position.values(), -1) + 1)
                 self.leaves.append(tensor)
@@ -82,7 +85,7 @@ class Program:
 
     def _outputs(self) -> list[Any]:
         # A clone may be written to in place, which a leaf may not.
-        result = self.function(*(x.clone() if library_of(x) else x for x in self.inputs))
+        result = self.function(*(x.clone() if library_of(x) and not self.bare else x for x in self.inputs))
         return [output for output in tensors_in(result) if output.is_floating_point()]
 
 

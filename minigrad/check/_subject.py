@@ -58,6 +58,11 @@ class Subject:
         beside = self.output_near(self.point * (1 + 1e-3 / np.pi))
         return np.where(self.live, abs(self.output), 0.0) * precision(np.append(self.output, beside)) / 2
 
+    @cached_property
+    def magnitude(self) -> float:
+        """How large the output gets away from the point, which may be far out in a tail."""
+        return max(largest(self.output_near(sign * (abs(self.point) + 1))) for sign in (1, -1))
+
     def output_near(self, point: np.ndarray) -> np.ndarray:
         """The output at a point of our own choosing, or NaN if the function will not have it."""
         try:

@@ -2,6 +2,14 @@
 
 import numpy as np
 
+import minigrad
+from minigrad import cat, nn, tensor, where
+from minigrad.nn import functional as F
+from minigrad.ops.compare import keep
+from minigrad.ops.convert import Move
+from minigrad.ops.index import Unslice
+from minigrad.ops.shape import Fold
+
 
 def transformer(lib, *, vocabulary=11, width=8, heads=2, layers=2, dropout=0.1):
     nn = lib.nn
@@ -27,3 +35,43 @@ def transformer(lib, *, vocabulary=11, width=8, heads=2, layers=2, dropout=0.1):
 
 def tokens(lib, *, vocabulary=11, batch=2, length=5):
     return lib.tensor(np.random.default_rng(0).integers(vocabulary, size=(batch, length)))
+
+
+def overwritten(x, y):
+    return x.clone().copy_(y) * x
+
+
+# Between them these use every backward rule. Each takes two [4, 4] tensors.
+DETOURS = [
+    lambda x, y: x * x.floor() + where(x > 0, x, y) - keep(y, x > 0),
+    lambda x, y: x.maximum(y) * x.minimum(y),
+    lambda x, y: x.clamp(y * 0.1 - 0.3, y * 0.1 + 0.3),
+    lambda x, y: x[:1].expand(4, 4) * y.flip(0),
+    lambda x, y: Fold.apply(x.unfold(0, 2, 1) * y[:3, :, None], axis=0, step=1, shape=(4, 4)),
+    lambda x, y: Unslice.apply(x[1:], key=(slice(3),), shape=(4, 4)) + y.diagonal(),
+    lambda x, y: x[ROWS].scatter_add(0, ROWS[:, None].expand(4, 4), y).scatter(0, ROWS[None], y),
+    lambda x, y: -overwritten(x, y),
+    lambda x, y: (3 * x).remainder(y.sigmoid()) / (1 + y**2),
+    lambda x, y: x.exp() ** y.tanh(),
+    lambda x, y: Move.apply(x, origin=x.device, destination=x.device).expm1().abs().log1p(),
+    lambda x, y: (x * x + 1).log().sin() + (y * y + 1).sqrt().cos() + x.erf(),
+    lambda x, y: F.gelu(x) @ F.gelu(y, approximate="tanh"),
+    lambda x, y: x.softmax(-1) + y.log_softmax(-1) + F.cross_entropy(x, ROWS, reduction="none"),
+    lambda x, y: F.scaled_dot_product_attention(x, y, x * y, attn_mask=y),
+    lambda x, y: cat([x[:2].cumsum(1), y[2:]]) + x.amax(0) + y.sum(1),
+]
+ROWS = tensor([2, 0, 2, 3])
+
+
+class EveryOp(nn.Module):
+    """A transformer, and then a residual stream that takes each detour in turn."""
+
+    def __init__(self):
+        super().__init__()
+        self.trunk = transformer(minigrad, vocabulary=8, width=16, layers=1)
+
+    def forward(self, ids):
+        x, y = self.trunk(ids)[0].chunk(2, -1)
+        for detour in DETOURS:
+            x, y = y, x + 0.3 * detour(x, y)
+        return x * y

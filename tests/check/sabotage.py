@@ -1,0 +1,66 @@
+"""Breaking the engine's backward rules on purpose."""
+
+import contextlib
+import functools
+from unittest import mock
+
+import numpy as np
+
+import minigrad
+from minigrad.core import Op, wrap
+from tests.check.models import EveryOp, tokens
+
+
+def drop_largest(grad):
+    return np.where(abs(grad) == abs(grad).max(), 0, grad)
+
+
+WAYS = {
+    "0.1% too large": lambda grad: grad * 1.001,
+    "largest entry dropped": drop_largest,
+    "0.01 added": lambda grad: grad + 0.01,
+}
+GRADIENTS_RETURNED = {"Attention": 4, "Linear": 3, "LayerNorm": 3, "Cat": 2}  # by a rule that serves several inputs
+
+
+def _descendants(cls):
+    return [each for child in cls.__subclasses__() for each in (child, *_descendants(child))]
+
+
+RULES = [
+    (op, rule, slot)
+    for op in _descendants(Op)
+    if op.__module__.startswith("minigrad.")
+    for rule in dir(op)
+    if rule.startswith("backward")
+    for slot in range(GRADIENTS_RETURNED.get(op.__name__, 1))
+]
+
+
+@contextlib.contextmanager
+def broken(op, rule, slot, spoil):
+    """Spoil what one rule returns. Yields a list of whether each call made a difference: -0 is still 0."""
+    original, changed = getattr(op, rule), []
+
+    def spoiled(grad):
+        array = grad._array if isinstance(grad, minigrad.Tensor) else grad
+        wrong = spoil(array)
+        changed.append(bool((wrong != array).any()))
+        return wrap(wrong) if isinstance(grad, minigrad.Tensor) else wrong
+
+    @functools.wraps(original)
+    def wrong_rule(self, *values):
+        result = original(self, *values)
+        if type(self) is not op:
+            return result
+        if rule != "backward":
+            return spoiled(result)
+        return [spoiled(grad) if place == slot and grad is not None else grad for place, grad in enumerate(result)]
+
+    with mock.patch.object(op, rule, wrong_rule):
+        yield changed
+
+
+def model_and_input():
+    minigrad.manual_seed(0)
+    return EveryOp(), tokens(minigrad, vocabulary=8, batch=1, length=4)
