@@ -1,5 +1,7 @@
 """Ways to fill a parameter with its first values. Each writes in place, outside the graph, and returns the tensor."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

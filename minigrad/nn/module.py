@@ -4,37 +4,18 @@ import functools
 import textwrap
 from collections import OrderedDict, UserDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
-from minigrad._refusals import public
-from minigrad.autograd import no_grad
+from minigrad._refusals import public, refuse
 from minigrad.backend.dtypes import float32, float64
 from minigrad.core import Tensor
+from minigrad.nn._left_out import MODULE_ATTRIBUTES
 from minigrad.nn.hooks import Hook, Hooks
+from minigrad.nn.loading import IncompatibleKeys, load_state
 from minigrad.nn.parameter import Parameter
 from minigrad.ops.gradients import RemovableHandle
 
 Role = Literal["parameter", "buffer", "unsaved buffer", "module"]
-
-_ADVICE = {
-    **dict.fromkeys(["_roles", "_hooks", "training"], "Call super().__init__() first in its __init__."),
-    **dict.fromkeys(["half", "bfloat16", "type"], "Use float() or double()."),
-    **dict.fromkeys(["register_backward_hook", "register_full_backward_pre_hook"], "Use register_full_backward_hook."),
-    **dict.fromkeys(["get_parameter", "_parameters"], "Use dict(module.named_parameters())."),
-    **dict.fromkeys(["get_buffer", "_buffers"], "Use dict(module.named_buffers())."),
-    **dict.fromkeys(["register_module", "set_submodule"], "Use add_module."),
-    **dict.fromkeys(["compile", "share_memory"], "Leave the call out."),
-}
-
-
-class IncompatibleKeys(NamedTuple):
-    missing_keys: list[str]
-    unexpected_keys: list[str]
-
-    def __repr__(self) -> str:
-        if not self.missing_keys and not self.unexpected_keys:
-            return "<All keys matched successfully>"
-        return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
 
 
 def _no_forward(self: "Module", *args: Any, **kwargs: Any) -> Any:
@@ -45,31 +26,35 @@ class Module:
     """The base of every layer and model: assign parameters and layers in `__init__`, and use them in `forward`.
 
     Parameters, buffers and child modules are ordinary attributes, so reading one costs nothing extra.
-    Assigning one also notes its name in `_roles`, and every walk over the tree starts from there.
+    Assigning one also notes its name in `_member_roles`, and every walk over the tree starts from there.
     """
 
     forward: Callable[..., Any] = _no_forward
 
     def __init__(self) -> None:
-        self._roles: dict[str, Role] = {}
-        self._hooks: Hooks | None = None
+        self._member_roles: dict[str, Role] = {}
+        self._module_hooks: Hooks | None = None
         self.training = True
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in vars(cls).keys() & {"_apply", "_load_from_state_dict", "_save_to_state_dict", "get_extra_state"}:
+            refuse(f"overriding Module.{name}, which it never calls", "Keep all state in parameters and buffers.")
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._hooks is None:
+        if self._module_hooks is None:
             return self.forward(*args, **kwargs)
-        return self._hooks.call(self, args, kwargs)
+        return self._module_hooks.call(self, args, kwargs)
 
     # Members
 
     def __getattr__(self, name: str) -> Any:
         """Python comes here only for a name that it has not found."""
-        raise AttributeError(
-            f"{type(self).__name__!r} object has no attribute {name!r}. {_ADVICE.get(name, '')}".strip()
-        )
+        advice = MODULE_ATTRIBUTES.get(name, "")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}. {advice}".strip())
 
     def __setattr__(self, name: str, value: Any) -> None:
-        role = vars(self).get("_roles", {}).get(name)
+        role = vars(self).get("_member_roles", {}).get(name)
         if isinstance(value, Parameter):
             role = "parameter"
         elif isinstance(value, Module) and role != "parameter":
@@ -77,48 +62,48 @@ class Module:
         if role is None:
             super().__setattr__(name, value)
         else:
-            self._store(name, value, role)
+            self._store_member(name, value, role)
 
     def __delattr__(self, name: str) -> None:
         super().__delattr__(name)
-        self._roles.pop(name, None)
+        self._member_roles.pop(name, None)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
-        self._register(name, param, "parameter")
+        self._register_member(name, param, "parameter")
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add state that moves with the module and, if `persistent`, is saved with it, but is not learned."""
-        self._register(name, tensor, "buffer" if persistent else "unsaved buffer")
+        self._register_member(name, tensor, "buffer" if persistent else "unsaved buffer")
 
     def add_module(self, name: str, module: "Module | None") -> None:
-        self._register(name, module, "module")
+        self._register_member(name, module, "module")
 
-    def _register(self, name: str, value: Any, role: Role) -> None:
+    def _register_member(self, name: str, value: Any, role: Role) -> None:
         if not isinstance(name, str):
             raise TypeError(f"the name of a {role} must be a string, not {type(name).__name__}")
         if not name or "." in name:
             raise KeyError(f"{name!r} cannot name a {role}: names must not be empty, and dots separate them in paths")
-        if hasattr(self, name) and _type_of(vars(self).get("_roles", {}).get(name)) is not _type_of(role):
+        if hasattr(self, name) and _type_of(vars(self).get("_member_roles", {}).get(name)) is not _type_of(role):
             raise KeyError(f"attribute {name!r} already exists: give the {role} another name")
-        self._store(name, value, role)
+        self._store_member(name, value, role)
 
-    def _store(self, name: str, value: Any, role: Role) -> None:
-        if "_roles" not in vars(self):
+    def _store_member(self, name: str, value: Any, role: Role) -> None:
+        if "_member_roles" not in vars(self):
             raise AttributeError(f"call super().__init__() in {type(self).__name__} before assigning {role} {name!r}")
         if not isinstance(value, _type_of(role) | None):
             raise TypeError(
                 f"cannot assign a {type(value).__name__} to {role} {name!r}: it takes a {_type_of(role).__name__} "
                 "or None. To change a tensor's values, use copy_() under no_grad()"
             )
-        if _type_of(self._roles.get(name)) is not _type_of(role):
-            self._roles.pop(name, None)  # a member that changes its role goes last among its new kind
-        self._roles[name] = role
+        if _type_of(self._member_roles.get(name)) is not _type_of(role):
+            self._member_roles.pop(name, None)  # a member that changes its role goes last among its new kind
+        self._member_roles[name] = role
         vars(self)[name] = value
 
-    def _members(self, *roles: Role) -> dict[str, Any]:
+    def _own_members(self, *roles: Role) -> dict[str, Any]:
         """This module's own members of the given roles, in the order in which they were added. Some may be None."""
         attributes = vars(self)
-        return {name: attributes[name] for name, role in self._roles.items() if role in roles}
+        return {name: attributes[name] for name, role in self._member_roles.items() if role in roles}
 
     @property
     def _modules(self) -> "_Children":
@@ -133,7 +118,7 @@ class Module:
         return found
 
     def named_children(self) -> Iterator[tuple[str, "Module"]]:
-        return _distinct(iter(self._members("module").items()))
+        return _distinct(iter(self._own_members("module").items()))
 
     @public
     def named_modules(self, *, prefix: str = "", remove_duplicate: bool = True) -> Iterator[tuple[str, "Module"]]:
@@ -145,25 +130,27 @@ class Module:
                 continue
             seen.add(id(module))
             yield path, module
-            pending += [(_join(path, name), child) for name, child in reversed(module._members("module").items())]
+            pending += [(_join(path, name), child) for name, child in reversed(module._own_members("module").items())]
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """A tied parameter is listed once, under its first name, so that an optimiser steps it once."""
-        return self._named(("parameter",), prefix, recurse, remove_duplicate)
+        return self._named_members(("parameter",), prefix, recurse, remove_duplicate)
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
-        return self._named(("buffer", "unsaved buffer"), prefix, recurse, remove_duplicate)
+        return self._named_members(("buffer", "unsaved buffer"), prefix, recurse, remove_duplicate)
 
-    def _named(self, roles: tuple[Role, ...], prefix: str, recurse: bool, distinct: bool) -> Iterator[tuple[str, Any]]:
+    def _named_members(
+        self, roles: tuple[Role, ...], prefix: str, recurse: bool, distinct: bool
+    ) -> Iterator[tuple[str, Any]]:
         modules = self.named_modules(prefix=prefix, remove_duplicate=distinct) if recurse else [(prefix, self)]
         members = (
             (_join(path, name), member)
             for path, module in modules
-            for name, member in module._members(*roles).items()
+            for name, member in module._own_members(*roles).items()
             if member is not None
         )
         return _distinct(members) if distinct else members
@@ -250,63 +237,44 @@ class Module:
     # Saving and loading
 
     @public
-    def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> OrderedDict[str, Tensor]:
+    def state_dict(self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> dict[str, Tensor]:
         """Every parameter and persistent buffer by its path. These are not copies: they share the module's memory."""
-        return OrderedDict(
-            (prefix + _join(path, name), tensor if keep_vars else tensor.detach())
-            for path, module in self.named_modules(remove_duplicate=False)
-            for name, tensor in (module._members("parameter") | module._members("buffer")).items()
-            if tensor is not None
-        )
+        state = OrderedDict() if destination is None else destination
+        for name, tensor in (self._own_members("parameter") | self._own_members("buffer")).items():
+            if tensor is not None:
+                state[prefix + name] = tensor if keep_vars else tensor.detach()
+        for name, child in self._own_members("module").items():
+            if child is not None:
+                child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
+        return state
 
     @public
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> IncompatibleKeys:
-        """Copy values in. Everything is checked first, so a refused state leaves the module as it was."""
-        if not isinstance(state_dict, Mapping):
-            raise TypeError(f"load_state_dict needs a dict of tensors, not {type(state_dict).__name__}")
-        own = Module.state_dict(self)
-        shared = [key for key in own if key in state_dict]
-        keys = IncompatibleKeys([key for key in own if key not in state_dict], [k for k in state_dict if k not in own])
-        problems = []
-        if strict and keys.missing_keys:
-            problems.append(f"Missing key(s) in state_dict: {keys.missing_keys}. strict=False leaves them as they are.")
-        if strict and keys.unexpected_keys:
-            problems.append(f"Unexpected key(s) in state_dict: {keys.unexpected_keys}. strict=False skips them.")
-        for key in shared:
-            value = state_dict[key]
-            if not isinstance(value, Tensor):
-                kind = f"{type(value).__module__}.{type(value).__name__}"
-                problems.append(f"{key} is a {kind}: convert it with minigrad.tensor(array).")
-            elif value.shape != own[key].shape:
-                problems.append(f"size mismatch for {key}: got {list(value.shape)}, need {list(own[key].shape)}.")
-        if problems:
-            raise RuntimeError("\n\t".join([f"Error(s) in loading state_dict for {type(self).__name__}:", *problems]))
-        with no_grad():
-            for key in shared:
-                own[key].copy_(state_dict[key])
-        return keys
+        """Copy values into the existing tensors. If `strict`, the keys must be exactly those of `state_dict()`."""
+        own = dict(self._named_members(("parameter", "buffer"), prefix="", recurse=True, distinct=False))
+        return load_state(own, state_dict, strict, type(self).__name__)
 
     # Hooks
 
     @public
     def register_forward_pre_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(module, args)` before `forward`. What it returns, unless None, replaces the arguments."""
-        return self._add_hook("before", hook)
+        return self._add_module_hook("before", hook)
 
     @public
     def register_forward_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(module, args, output)` after `forward`. What it returns, unless None, replaces the output."""
-        return self._add_hook("after", hook)
+        return self._add_module_hook("after", hook)
 
     @public
     def register_full_backward_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(module, grad_input, grad_output)` in backward. What it returns, unless None, is `grad_input`."""
-        return self._add_hook("backward", hook)
+        return self._add_module_hook("backward", hook)
 
-    def _add_hook(self, moment: str, hook: Hook) -> RemovableHandle:
-        if self._hooks is None:
-            self._hooks = Hooks()
-        return RemovableHandle(getattr(self._hooks, moment), hook)
+    def _add_module_hook(self, moment: str, hook: Hook) -> RemovableHandle:
+        if self._module_hooks is None:
+            self._module_hooks = Hooks()
+        return RemovableHandle(getattr(self._module_hooks, moment), hook)
 
     # Printing
 
@@ -314,13 +282,13 @@ class Module:
         """What to print between the brackets, besides the children."""
         return ""
 
-    def _changed(self, **defaults: Any) -> str:
+    def _changed_settings(self, **defaults: Any) -> str:
         """For `extra_repr`: ", name=value" for each attribute that differs from its default."""
         settings = {name: getattr(self, name) for name in defaults}
         return "".join(f", {name}={value}" for name, value in settings.items() if value != defaults[name])
 
     def _child_lines(self) -> list[str]:
-        return [f"({name}): {child!r}" for name, child in self._members("module").items()]
+        return [f"({name}): {child!r}" for name, child in self._own_members("module").items()]
 
     def __repr__(self) -> str:
         settings, children = self.extra_repr().splitlines(), self._child_lines()
@@ -334,7 +302,7 @@ class _Children(UserDict[str, Any]):
     """PyTorch's `_modules` is private, but textbooks read it and assign to it. Changes go through to the module."""
 
     def __init__(self, parent: Module) -> None:
-        self.parent, self.data = parent, parent._members("module")
+        self.parent, self.data = parent, parent._own_members("module")
 
     def __setitem__(self, name: str, child: Module) -> None:
         self.parent.add_module(name, child)

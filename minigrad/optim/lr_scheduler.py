@@ -20,7 +20,6 @@ __getattr__ = missing_names(
     {
         "ChainedScheduler": "Use several schedulers on one optimiser, stepping each in turn.",
         "ReduceLROnPlateau": "When the loss stops falling, lower group['lr'] for each of optimizer.param_groups.",
-        "_LRScheduler": "Use LRScheduler.",
     }
     | dict.fromkeys(
         ["ConstantLR", "CosineAnnealingWarmRestarts", "CyclicLR", "OneCycleLR", "PolynomialLR", "SequentialLR"],
@@ -74,6 +73,9 @@ class LRScheduler:
     def _is_starting(self) -> bool:
         """True during the step that `__init__` takes, when a resumed optimiser already holds the right rates."""
         return self._step_count == 1
+
+
+_LRScheduler = LRScheduler  # its name before PyTorch 2, which many programs still subclass
 
 
 class LambdaLR(LRScheduler):

@@ -17,6 +17,15 @@ def test_sequential(torch, make):
 
 
 @on_both
+def test_a_slice_keeps_its_subclass(torch, make):
+    class Residual(torch.nn.Sequential):
+        def forward(self, x):
+            return x + super().forward(x)
+
+    return Residual(torch.nn.Tanh(), torch.nn.ReLU())[:1](make.normal(3))
+
+
+@on_both
 def test_lists_renumber_as_they_are_edited(torch, make):
     nn, states = torch.nn, []
     for layers in nn.Sequential(), nn.ModuleList():

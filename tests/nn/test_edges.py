@@ -100,6 +100,7 @@ def test_losses_of_an_empty_batch_and_of_mixed_dtypes(torch, make):
     F, empty, x = torch.nn.functional, make.normal(0, 2), make.normal(3)
     losses = F.mse_loss, F.l1_loss, F.binary_cross_entropy, F.binary_cross_entropy_with_logits
     mixed = F.mse_loss(x, x.double() * 2), F.mse_loss(x, make.ids(3, 3)), F.l1_loss(x, make.ids(3, 3))
+    mixed += F.mse_loss(x, x > 0), F.huber_loss(x, x.double() * 2), F.smooth_l1_loss(x, x.double() * 2)
     return [loss(empty, empty, reduction=r) for loss in losses for r in ("mean", "sum")], mixed
 
 
@@ -159,12 +160,19 @@ def test_batch_norm_of_constant_distant_and_empty_batches(torch, make):
 @on_both
 def test_lengths_of_zero_and_tiny_vectors(torch, make):
     F, x = torch.nn.functional, make.leaf([[0.0, 0.0], [1e-10, 0.0], [3.0, 4.0]])
-    other = make.normal(3, 2, requires_grad=True)
+    other = make.leaf([[1.0, 2.0], [3.0, -1.0], [1e30, 0.0]])
     return (
         make.probe(F.normalize, x),
         make.probe(F.cosine_similarity, x, other),
         make.probe(lambda x: F.rms_norm(x, [2]), x),
     )
+
+
+@on_both
+def test_the_output_for_a_transposed_input_can_be_viewed(torch, make):
+    layers = torch.nn.BatchNorm1d(3), torch.nn.RMSNorm(4), torch.nn.LayerNorm(4)
+    rows = torch.nn.functional.one_hot(make.ids(3, 2, 4).t()).view(-1)
+    return rows, [make.module(layer)(make.normal(2, 4, 3).transpose(1, 2)).view(-1) for layer in layers]
 
 
 @on_both
@@ -227,6 +235,8 @@ def test_mistakes_with_images_and_padding(torch, make):
         lambda: F.max_pool2d(image, 2, padding=2),
         lambda: F.max_pool2d(image, 5),
         lambda: F.avg_pool2d(image, 2, stride=0),
+        lambda: F.avg_pool2d(image, 2, divisor_override=0),
+        lambda: F.max_pool2d(image.tolist(), 2),
         lambda: F.pad(image, (1,)),
         lambda: F.pad(image, (-3, -2)),
         lambda: F.pad(image, (4, 0, 0, 0), "reflect"),

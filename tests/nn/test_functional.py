@@ -7,7 +7,7 @@ from minigrad.nn import functional
 from tests.nn.calls import FUNCTIONS
 from tests.oracle import assert_agrees
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:torch")
+pytestmark = [pytest.mark.filterwarnings(f"ignore:{start}") for start in ("reduction", "Using padding")]
 
 
 def test_every_function_is_drawn():

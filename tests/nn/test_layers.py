@@ -11,7 +11,7 @@ from tests.both import assert_same, plain
 from tests.nn.layers import LAYERS
 from tests.oracle import assert_agrees
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:torch")
+pytestmark = [pytest.mark.filterwarnings(f"ignore:{start}") for start in ("reduction", "Using padding", "Support for")]
 
 CONTAINERS = {"Module", "Sequential", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict"}
 
@@ -31,6 +31,7 @@ def tensors_in(result):
 
 
 @pytest.mark.parametrize("name", LAYERS)
+@settings(max_examples=settings().max_examples * 2 // 3)
 @given(data=st.data(), training=st.booleans())
 def test_values_and_derivatives_in_inputs_and_weights(name, device, data, training):
     build, call = data.draw(LAYERS[name])

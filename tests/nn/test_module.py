@@ -190,6 +190,17 @@ def test_bad_states_are_refused(torch, make):
     return [error_of(step) for step in steps]
 
 
+@on_both
+def test_a_childs_own_state_dict_is_used(torch, make):
+    class WithoutBias(torch.nn.Linear):
+        def state_dict(self, **options):
+            state = super().state_dict(**options)
+            del state[options["prefix"] + "bias"]
+            return state
+
+    return make.module(torch.nn.Sequential(WithoutBias(1, 1), torch.nn.Linear(1, 1))).state_dict(prefix="net.")
+
+
 def test_a_refused_state_changes_nothing(device):
     layer = nn.Linear(2, 2, device=device)
     before = layer.weight.tolist()
@@ -232,6 +243,14 @@ def test_a_subclass_may_take_over_method_names(device):
     assert [parameter.device.type for parameter in model.parameters] == [device, device]
 
 
+@on_both
+def test_a_subclass_may_use_everyday_private_names(torch, make):
+    model = torch.nn.Sequential()
+    for name in "_hooks", "_handles", "_store", "_register", "_members", "_layers", "_cache":
+        setattr(model, name, [])
+    return make.module(model.append(torch.nn.Linear(2, 2)))(make.normal(2))
+
+
 def test_a_dropped_model_needs_no_cycle_collector(device):
     model = tree(minigrad).to(device)
     model.body.register_full_backward_hook(lambda *_: None)
@@ -261,6 +280,7 @@ def test_a_dropped_model_needs_no_cycle_collector(device):
         (lambda: nn.MultiheadAttention(2, 1, add_zero_attn=True), NotImplementedError, "add_zero_attn"),
         (lambda: nn.ReLU().register_forward_hook(print, with_kwargs=True), NotImplementedError, "with_kwargs"),
         (lambda: nn.ReLU().load_state_dict({}, assign=True), NotImplementedError, "assign"),
+        (lambda: type("Net", (nn.Module,), {"get_extra_state": print}), NotImplementedError, "buffers"),
         (lambda: nn.Parameter([1.0]), TypeError, "minigrad.tensor"),
     ],
 )

@@ -4,6 +4,8 @@
 So each branch below is fed only values that cannot overflow in it.
 """
 
+from __future__ import annotations
+
 from minigrad._refusals import public
 from minigrad.core import Tensor
 from minigrad.nn.functional.checks import require_floats

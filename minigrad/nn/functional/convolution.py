@@ -3,6 +3,8 @@
 Images are [batch, channels, height, width], or [channels, height, width] for one alone.
 """
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Sequence
@@ -83,7 +85,7 @@ def conv2d(
     amounts = conv_padding(padding, kernel, stride, dilation)
     windows = _windows(pad(input, amounts) if any(amounts) else input, kernel, stride, dilation)
     *batch, _, rows, columns, _, _ = windows.shape
-    patches = windows.flatten(-2).transpose(-1, -3).transpose(-1, -2)  # [batch, channels, kernel, rows, columns]
+    patches = windows.movedim((-2, -1), (-4, -3))  # [batch, channels, kernel height, kernel width, rows, columns]
     products = weight.reshape(groups, -1, depth) @ patches.reshape(*batch, groups, depth, rows * columns)
     output = products.reshape(*batch, len(weight), rows, columns)
     return output.clone() if bias is None else output + bias.reshape(-1, 1, 1)  # not a view: it may be written to
@@ -141,6 +143,8 @@ def avg_pool2d(
     divisor_override: int | None = None,
 ) -> Tensor:
     """The mean of each window: its sum, over the same sum taken on an image with 1 in each cell that counts."""
+    if divisor_override == 0:
+        raise RuntimeError("avg_pool2d: divisor_override must not be 0")
     stride = kernel_size if stride in (None, (), []) else stride
     asked, added = _pool_padding(input, kernel_size, stride, padding, 1, ceil_mode)
 

@@ -1,5 +1,7 @@
 """Losses, composed from primitives. Cross-entropy is fused, and lives with the other fused ops."""
 
+from __future__ import annotations
+
 import warnings
 
 from minigrad._refusals import public
@@ -7,6 +9,7 @@ from minigrad.core import Tensor
 from minigrad.nn.functional.activations import logsigmoid
 from minigrad.nn.functional.checks import require_dtype_of, require_floats
 from minigrad.ops.compare import where
+from minigrad.ops.promotion import result_type
 
 
 @public
@@ -24,9 +27,8 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str = "mean", delta: fl
     """e² / 2 for errors smaller than δ, continued along its tangent δ (|e| - δ / 2) for larger ones."""
     if delta <= 0:
         raise RuntimeError(f"huber_loss: delta must be positive, got {delta}")
-    error = _error(input, target)
-    large = error.abs() >= delta
-    return _reduce(where(large, delta * (error.abs() - delta / 2), error.masked_fill(large, 0) ** 2 / 2), reduction)
+    require_floats("huber_loss", input=input)
+    return _reduce(_huber(_error(input, target), delta), reduction).to(input.dtype)
 
 
 @public
@@ -36,7 +38,12 @@ def smooth_l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", be
         raise RuntimeError(f"smooth_l1_loss: beta must not be negative, got {beta}")
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
-    return huber_loss(input, target, reduction, delta=beta) / beta
+    return _reduce(_huber(_error(input, target), beta) / beta, reduction)
+
+
+def _huber(error: Tensor, delta: float) -> Tensor:
+    large = error.abs() >= delta
+    return where(large, delta * (error.abs() - delta / 2), error.masked_fill(large, 0).square() / 2)
 
 
 @public
@@ -104,7 +111,7 @@ def _error(input: Tensor, target: Tensor) -> Tensor:
             "They will be broadcast, which is rarely what is meant: reshape one to match the other.",
             stacklevel=4,
         )
-    return input - target
+    return input - target.to(result_type(input, target))  # a bool target counts as 0 or 1
 
 
 def _require_one_target_each(input: Tensor, target: Tensor) -> None:

@@ -1,5 +1,7 @@
 """Normalisations, composed from primitives. Layer norm is fused, and lives with the other fused ops."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from minigrad._refusals import public
@@ -21,7 +23,7 @@ def rms_norm(
     require_floats("rms_norm", input=input)
     require_shape("rms_norm", normalized_shape, weight=weight)
     mean_square = input.square().mean(tuple(range(-count, 0)), keepdim=True)
-    output = input * (mean_square + (finfo(input.dtype).eps if eps is None else eps)).rsqrt()
+    output = input.contiguous() * (mean_square + (finfo(input.dtype).eps if eps is None else eps)).rsqrt()
     return output if weight is None else (output * weight).to(input.dtype)
 
 
@@ -49,6 +51,7 @@ def batch_norm(
     require_dtype_of("batch_norm", input, **per_channel)
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm: eps must be positive, got {eps}")
+    input = input.contiguous()  # and so is the output, as `view` needs
     shape = (input.size(1),) + (1,) * (input.ndim - 2)  # lines a value per channel up with the input
 
     if training:
@@ -91,7 +94,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 
     def direction(x: Tensor) -> Tensor:
         length = x.norm(2, dim, keepdim=True)
-        return x / (length + (length.clamp(min=eps) - length).detach())  # PyTorch's gradient does not see the floor
+        return x / (length + (eps - length.detach()).clamp(min=0))  # PyTorch's gradient does not see the floor
 
     ones = ones_like(x1.detach() * x2.detach())  # broadcasts and promotes both before lengths are measured
     return (direction(x1 * ones) * direction(x2 * ones)).sum(dim)

@@ -1,5 +1,7 @@
 """Functions that lay values out: padding and one-hot rows."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from minigrad._refusals import public
@@ -62,4 +64,4 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
         num_classes = int(input.max()) + 1
     if ((input < 0) | (input >= num_classes)).any():
         raise RuntimeError(f"one_hot: class ids must be at least 0 and less than num_classes={num_classes}")
-    return (input.unsqueeze(-1) == arange(num_classes, device=input.device)).long()
+    return (input.contiguous().unsqueeze(-1) == arange(num_classes, device=input.device)).long()

@@ -125,7 +125,7 @@ class _Cell(Recurrent):
         return state if len(state) > 1 else state[0]
 
     def extra_repr(self) -> str:
-        return f"{self.input_size}, {self.hidden_size}" + self._changed(bias=True)
+        return f"{self.input_size}, {self.hidden_size}" + self._changed_settings(bias=True)
 
 
 class RNNCell(Elman, _Cell):
@@ -143,7 +143,7 @@ class RNNCell(Elman, _Cell):
         self.nonlinearity = nonlinearity
 
     def extra_repr(self) -> str:
-        return super().extra_repr() + self._changed(nonlinearity="tanh")
+        return super().extra_repr() + self._changed_settings(nonlinearity="tanh")
 
 
 class GRUCell(GatedUnit, _Cell):

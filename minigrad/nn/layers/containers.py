@@ -16,10 +16,10 @@ class _Container(Module):
     _role: Role = "module"
 
     def _items(self) -> dict[str, Any]:
-        return self._members(self._role)
+        return self._own_members(self._role)
 
     def _put(self, name: str, item: Any) -> None:
-        self._register(name, item, self._role)
+        self._register_member(name, item, self._role)
 
     def __len__(self) -> int:
         return len(self._items())
@@ -75,7 +75,7 @@ class _List(_Container):
         return self
 
     def insert(self, index: int, item: Any) -> Self:
-        *items, item = self._part({}).extend([*self, item])  # a bad item is refused before anything has changed
+        *items, item = self.append(item)  # a bad item is refused before anything has changed
         items.insert(index, item)
         return self._refill(items)
 
@@ -155,8 +155,8 @@ class Sequential(_List):
             input = layer(input)
         return input
 
-    def _part(self, items: dict[str, Any]) -> Any:
-        return Sequential(items)  # a slice keeps its layers' names
+    def _part(self, items: dict[str, Any]) -> Self:
+        return type(self)(items)  # a slice keeps its layers' names
 
 
 class ModuleList(_List):

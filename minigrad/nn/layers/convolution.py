@@ -55,9 +55,9 @@ class Conv2d(Module):
     def extra_repr(self) -> str:
         return (
             f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}"
-            + self._changed(padding=(0, 0), dilation=(1, 1), groups=1)
+            + self._changed_settings(padding=(0, 0), dilation=(1, 1), groups=1)
             + (", bias=False" if self.bias is None else "")
-            + self._changed(padding_mode="zeros")
+            + self._changed_settings(padding_mode="zeros")
         )
 
 

@@ -86,7 +86,7 @@ class _Stack(Recurrent):
         """PyTorch packs the weights for cuDNN here. They need no packing."""
 
     def extra_repr(self) -> str:
-        options = self._changed(num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)
+        options = self._changed_settings(num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)
         return f"{self.input_size}, {self.hidden_size}{options}"
 
 
