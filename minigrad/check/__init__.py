@@ -6,11 +6,11 @@ _jacobian.py    the Jacobian by forward passes and by backward passes
 _kinks.py       where there is no one derivative
 _probing.py     random directions, for inputs too large for a Jacobian
 _diagnosis.py   from the pattern of the errors to the mistake
-_verdict.py     all of the above, in turn; _report.py and _picture.py show the result
+_verdict.py     all of the above, in turn; _wording.py, _report.py and _picture.py show the result
 _localise.py    which op of a model is to blame
 
 The rest bring the user's code into that form: _arrays.py for NumPy, _tensors.py for minigrad and PyTorch (with
-_program.py, _state.py and _graphs.py), and _oracle.py to compare those two.
+_program.py, _state.py and _graphs.py). _oracle.py compares those two, and _classic.py is the usual fixed-step check.
 """
 
 from minigrad.check._arrays import check_gradient

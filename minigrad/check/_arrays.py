@@ -7,7 +7,8 @@ import numpy as np
 
 from minigrad.check._report import Report
 from minigrad.check._subject import Input, Subject, argument_names, flatten, lay_out
-from minigrad.check._verdict import check_overflow, examine, headline, mutation_report
+from minigrad.check._verdict import examine
+from minigrad.check._wording import check_overflow, headline, mutation_report
 
 
 def check_gradient(forward: Callable[..., Any], backward: Callable[..., Any], inputs: Sequence[Any]) -> Report:

@@ -240,6 +240,29 @@ def _later_uses_lost(evidence: Evidence) -> str | None:
     return None
 
 
+def _outer_products_lost(evidence: Evidence) -> str | None:
+    """A weight's gradient is a sum with an outer product for each use, so losing uses lowers its rank."""
+    comparison = evidence.comparison
+    if not evidence.complete or len(comparison.input.shape) != 2:
+        return None
+    noise = float(np.linalg.norm(comparison.tolerance[-1]))
+    gradients = (table[-1].reshape(comparison.input.shape) for table in (comparison.claimed, comparison.measured))
+    claimed, measured = (np.linalg.matrix_rank(np.nan_to_num(gradient), tol=noise) for gradient in gradients)
+    if 0 < claimed < measured:
+        return f"It has rank {claimed} rather than {measured}, as if only some uses of it counted. {ACCUMULATE}"
+    return None
+
+
+def _upstream_flattened(evidence: Evidence) -> str | None:
+    """Every output sends back the same gradient, as with grad.mean() for grad, and the total is right."""
+    claimed, measured = evidence.comparison.claimed[evidence.jacobian], evidence.comparison.measured[evidence.jacobian]
+    if not evidence.complete or len(claimed) < 2 or np.linalg.matrix_rank(claimed) != 1:
+        return None
+    if (abs((claimed - measured).sum(axis=0)) <= evidence.comparison.tolerance[evidence.jacobian].sum(axis=0)).all():
+        return "It is right only if the incoming gradient is the same everywhere: was that reduced to one number?"
+    return None
+
+
 def _wrong_formula(evidence: Evidence) -> str:
     comparison = evidence.comparison
     if factor := _factor(evidence):
@@ -273,4 +296,6 @@ DETECTIVES: list[tuple[str, Callable[[Evidence], str | None]]] = [
     ("overwrite", _contributions_dropped),
     ("overwrite", _repeated_indices),
     ("overwrite", _later_uses_lost),
+    ("upstream", _upstream_flattened),
+    ("overwrite", _outer_products_lost),
 ]

@@ -14,6 +14,7 @@ from minigrad.check._slopes import Slope, ladder, read_slope
 from minigrad.check._subject import Input, Subject, largest, precision, typical
 
 TOLERANCE = 1e-5  # allowed on top of the measured error, for a backward pass's own rounding and rounded constants
+SHORT_LADDER = ladder(0.1, 1e-6)  # steps are fractions of an element's scale
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,20 @@ def measure(
     def allows_claim(slope: Slope) -> np.ndarray:
         return abs(claimed - slope.value) <= slope.gap + slope.error + TOLERANCE * abs(slope.value)
 
-    short = climb(ladder(0.1, 1e-6))
-    # It is settled if it is all but exact, or if noise stopped it at a coarse step, so that finer ones cannot help.
+    # A slope is settled if it is all but exact, or if noise stopped it at a coarse step, so that finer ones can't help.
+    short = climb(SHORT_LADDER)
     doubt, size = short.error + short.gap, largest(short.value)
     settled = (doubt <= 1e-6 * size) | ((doubt <= 1e-3 * size) & (short.step > 1e-4))
     if (settled & (allows_claim(short) | convicted)).all():
         return short
+
+    # The long ladder's finest steps are its most fragile, so it overrules a settled slope only to acquit or sharpen.
     long = climb(ladder(*reach))
-    keep_short = settled & (~allows_claim(long) | (allows_claim(short) & (short.error <= long.error)))
-    best = Slope(*np.where(keep_short, short, long))
+    helps = allows_claim(long) & (~allows_claim(short) | (long.error < short.error))
+    best = Slope(*np.where(settled & ~helps, short, long))
+
     # If just one branch of f works in float32, fine steps miss that branch and see the rest perfectly. Allow for it.
-    coarse = climb(ladder(0.1, 1e-6), np.where(subject.live, abs(subject.output), 0.0) * 2.0**-24)
+    coarse = climb(SHORT_LADDER, np.where(subject.live, abs(subject.output), 0.0) * 2.0**-24)
     pardoned = ~allows_claim(best) & allows_claim(coarse) & (coarse.error + coarse.gap <= 1e-4 * abs(coarse.value))
     return Slope(*np.where(pardoned, coarse, best))
 

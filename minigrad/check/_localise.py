@@ -16,6 +16,7 @@ import numpy as np
 from minigrad.autograd._function import Call as FunctionCall
 from minigrad.check._diagnosis import NONFINITE
 from minigrad.check._graphs import tensors_in, to_numpy
+from minigrad.check._jacobian import TOLERANCE
 from minigrad.check._program import Program
 from minigrad.check._report import Culprit
 from minigrad.check._state import Belongings, borrowed
@@ -63,16 +64,16 @@ class Call:
     def convict(self) -> Culprit | None:
         subject = Program(lambda *inputs: self.rerun(*inputs), self.inputs, bare=True).subject()
         report = examine(subject, fast=len(subject.point) > 32)
-        if report.wrong_input is None:
+        if report.fault is None or report.wrong_input is None:
             return None
-        return self.blame(report.wrong_input, f"By itself it is wrong ({report.fault}). {report._lines[2]}")
+        return self.blame(report.wrong_input, report.fault, report._lines[2])
 
-    def blame(self, place: int, cause: str) -> Culprit:
+    def blame(self, place: int, fault: str, cause: str) -> Culprit:
         if isinstance(self.op, FunctionCall):
             rule = self.op.function.backward
         else:
             rule = getattr(self.op, self.op._rules(len(self.inputs))[place][0])
-        return Culprit(self.op.title, _definition_site(inspect.unwrap(rule)), self.site, cause)
+        return Culprit(self.op.title, _definition_site(inspect.unwrap(rule)), self.site, fault, cause)
 
 
 class Recorder(Observer):
@@ -100,15 +101,15 @@ class Recorder(Observer):
                     call.sent[place] = np.zeros(x.shape) if grad is None else to_numpy(grad).copy()
 
     @np.errstate(all="ignore")
-    def culprit(self, fault: str) -> Culprit | None:
+    def culprit(self, fault: str | None) -> Culprit | None:
         if fault == "nonfinite":  # the op may be right by itself, yet give 0 * inf for a gradient that it received
             for call in self.visited:
                 for place, grad in call.sent.items():
                     if not np.isfinite(grad).all():
-                        return call.blame(place, f"The first NaN or inf comes from here. {NONFINITE}")
+                        return call.blame(place, fault, f"The first NaN or inf comes from here. {NONFINITE}")
         random = np.random.default_rng(0)
         ranked = sorted(((call.suspicion(random), call) for call in self.visited), key=lambda pair: -pair[0])
-        return next(filter(None, (call.convict() for suspicion, call in ranked if suspicion > 1e-7)), None)
+        return next(filter(None, (call.convict() for suspicion, call in ranked if suspicion > TOLERANCE / 10)), None)
 
 
 def _definition_site(function: Any) -> str:

@@ -39,7 +39,7 @@ def draw(comparison: Comparison, title: str) -> "Figure":
         axes.set_xlabel(f"element of {comparison.input.name}", parse_math=False)
         axes.set_xticks(*_ticks(column_labels), rotation=90)
         axes.set_yticks(*_ticks(row_labels))
-        if max(table.shape) <= 8:
+        if len(table) <= 16 and len(table.T) <= 12:
             for (row, column), value in np.ndenumerate(table):
                 colour = "black" if abs(value) < 0.6 * limit else "white"
                 text = f"{value:.2g}" if not abs(value) <= 1e-9 * limit else ""

@@ -16,10 +16,12 @@ class Culprit:
     name: str
     rule: str  # where the rule is written
     call: str  # where the model called the op
-    cause: str  # what is wrong with the rule, checked by itself
+    fault: str  # of the rule, checked by itself
+    cause: str
 
     def __str__(self) -> str:
-        return f"Culprit: {self.name}\n  rule at {self.rule}\n  called at {self.call}\n{_wrap('  ' + self.cause)}"
+        cause = _wrap(f"  Its rule is wrong ({self.fault}). {self.cause}")
+        return f"Culprit: {self.name}\n  rule at {self.rule}\n  called at {self.call}\n{cause}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +64,3 @@ class Report:
 
 def _wrap(line: str) -> str:
     return textwrap.fill(line, 110, subsequent_indent="  ", break_on_hyphens=False)
-
-
-def cannot_tell(reason: str) -> Report:
-    return Report(False, ("Cannot tell whether the gradient is right.", reason))

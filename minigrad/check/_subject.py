@@ -79,6 +79,11 @@ class Subject:
     def input_at(self, position: int) -> Input:
         return next(each for each in self.inputs if position < each.span.stop)
 
+    def name(self, position: int) -> str:
+        """An element as the user would write it, such as "weight[2, 0]"."""
+        owner = self.input_at(position)
+        return owner.name + owner.element(position)
+
 
 def lay_out(named_shapes: Sequence[tuple[int, str, Shape]]) -> list[Input]:
     """Place inputs end to end."""

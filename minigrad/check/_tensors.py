@@ -9,7 +9,8 @@ import numpy as np
 from minigrad.check._localise import Recorder
 from minigrad.check._program import Program
 from minigrad.check._report import Report
-from minigrad.check._verdict import check_overflow, examine, mutation_report
+from minigrad.check._verdict import examine
+from minigrad.check._wording import check_overflow, mutation_report
 
 NO_CULPRIT = (
     "Every op's own rule is right, so look between the ops: for a detach(), .data, item() or no_grad that cuts the "
@@ -42,14 +43,22 @@ def check_program(program: Program, fast: bool = False) -> Report:
         program.wide &= report.ok  # an overflow has to be looked for in the dtype that it happens in
     if report.ok and program.mutates:
         return mutation_report("backward changes the incoming gradient")
-    if report.fault is None:
-        return report
+    # An op that carries a sliver of the gradient can be wrong unnoticed, so a model that passes is searched too.
+    if report.fault or (report.ok and program.wide and not program.bare):
+        return _with_culprit(report, program, subject.random_upstream(np.random.default_rng(0)))
+    return report
 
+
+def _with_culprit(report: Report, program: Program, upstream: np.ndarray) -> Report:
     with Recorder() as recorder:
-        program.backward(program.point, subject.random_upstream(np.random.default_rng(0)))
-    if not recorder.visited:  # PyTorch's ops are out of our sight
-        return report
+        program.backward(program.point, upstream)
     culprit = recorder.culprit(report.fault)
-    if culprit is None:
+    if culprit and report.ok:
+        return Report(
+            False, ("The gradient is nearly right, but one op's share of it is wrong.",), culprit.fault, culprit=culprit
+        )
+    if culprit:  # its cause replaces the third line, the guess made from the whole model's numbers
+        return replace(report, culprit=culprit, _lines=report._lines[:2] + report._lines[3:])
+    if recorder.visited and not report.ok:  # PyTorch's ops are out of our sight
         return replace(report, _lines=(*report._lines, NO_CULPRIT))
-    return replace(report, culprit=culprit, _lines=report._lines[:2] + report._lines[3:])  # its cause is the better
+    return report

@@ -194,6 +194,7 @@ wrong(
 wrong("attention values", "transposed", 2, attend, attend_back_untransposed, normal(3, 2), normal(3, 2), normal(3, 4))
 wrong("row sum", "shape", 0, lambda x: x.sum(1), lambda g, x: (g,), normal(3, 4))
 wrong("kept axis", "shape", 1, lambda x, b: x * b, lambda g, x, b: (g * b, (g * x).sum(1)), normal(3, 4), normal(3, 1))
+wrong("averaged upstream", "upstream", 0, np.exp, lambda g, x: (g.mean() * np.exp(x),), np.arange(3.0))
 wrong("sum", "upstream", 0, lambda x: x.sum(0), lambda g, x: (np.ones_like(x),), normal(3, 2))
 wrong(
     "product's weight",
@@ -241,8 +242,7 @@ wrong(
 wrong("reflected padding", "overwrite", 0, lambda x: np.pad(x, 2, "reflect"), lambda g, x: (g[2:-2],), normal(6))
 wrong("loop over the batch", "overwrite", 1, np.matmul, last_sample_only, normal(3, 2), normal(2, 4))
 wrong("skip connection", "overwrite", 0, lambda x, w: x + dense(x, w), dense_back, normal(2, 3), normal(3, 3))
-# Really an overwrite, but one use of a weight inside another leaves no pattern to go by.
-wrong("weight used twice", "other", 1, twice_applied, twice_applied_back, normal(2, 3), 0.5 * normal(3, 3))
+wrong("weight used twice", "overwrite", 1, twice_applied, twice_applied_back, normal(2, 3), 0.5 * normal(3, 3))
 wrong("unit vector", "diagonal", 0, lambda x: x / norm(x), lambda g, x: (g / norm(x),), normal(2, 3))
 wrong("centring", "diagonal", 0, lambda x: x - x.mean(0), lambda g, x: (g,), normal(4, 2))
 wrong(

@@ -33,7 +33,7 @@ def test_one_bad_call_among_hundreds(device):
         return x
 
     culprit = check(model, minigrad.randn(2, device=device)).culprit
-    assert culprit.name == "Scale" and "(sign)" in culprit.cause
+    assert culprit.name == "Scale" and culprit.fault == "sign"
     assert source_at(culprit.call).startswith("x = x + Scale.apply")
     assert source_at(culprit.rule) == "def backward(ctx, grad):"
 
@@ -55,6 +55,11 @@ def test_the_model_uses_every_rule():
         with broken(*rule, WAYS["0.01 added"]) as changed:
             model(ids).sum().backward()
         assert any(changed), f"add a detour that uses {rule} to tests/check/models.py"
+
+
+def test_an_op_with_a_sliver_of_the_gradient(device):
+    report = check(lambda x: x + 1e-8 * Scale.apply(-1, x), minigrad.randn(2, device=device))
+    assert (report.ok, report.fault, report.culprit.name) == (False, "sign", "Scale")
 
 
 def test_a_built_in_layer_is_called_from_its_own_forward():
