@@ -74,7 +74,9 @@ def measure(
     # The long ladder's finest steps are its most fragile, so it overrules a settled slope only to acquit or sharpen.
     long = climb(ladder(*reach))
     helps = allows_claim(long) & (~allows_claim(short) | (long.error < short.error))
-    best = Slope(*np.where(settled & ~helps, short, long))
+    # A kink so near that only the last digits could tell on which side we are counts as being at the point itself.
+    blurred = (short.gap > 1e3 * short.error) & (long.error > 1e-2 * short.gap)
+    best = Slope(*np.where((settled & ~helps) | blurred, short, long))
 
     # If just one branch of f works in float32, fine steps miss that branch and see the rest perfectly. Allow for it.
     coarse = climb(SHORT_LADDER, np.where(subject.live, abs(subject.output), 0.0) * 2.0**-24)

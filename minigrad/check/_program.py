@@ -1,14 +1,16 @@
 """A function on tensors, made to take and return flat vectors."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from minigrad.check._graphs import LeafCollector, send_back, tensors_in, to_numpy, torch_leaves
 from minigrad.check._state import Belongings, borrowed, library_of
-from minigrad.check._subject import Subject, argument_names, flatten, lay_out
+from minigrad.check._subject import Input, Shape, Subject, argument_names, flatten, lay_out
 
 
 class Program:
@@ -23,31 +25,34 @@ class Program:
         self.inputs = [_as_leaf(x, choose_all) for x in inputs]
         names = argument_names(getattr(function, "forward", function), len(inputs))
         self.belongings = Belongings({**dict(zip(names, self.inputs, strict=True)), "": function})
+        self.library, self.shapes = self._rehearse()
+        self.leaves, self.places = self._choose_leaves()
+        self.point = flatten([to_numpy(leaf) for leaf in self.leaves])
 
+    def _rehearse(self) -> tuple[ModuleType | None, list[Shape]]:
+        """Run once, to learn the library and the outputs' shapes, and to meet leaves kept where we did not look."""
         known = self.belongings.tensors
         with self._run(), LeafCollector() as collector:
             outputs = self._outputs()
-        reached = torch_leaves(outputs, [tensor for _, tensor in known.values()])
-        for leaf in [*collector.leaves.values(), *reached]:  # any that were kept where we did not look
-            known.setdefault(id(leaf), (f"a parameter of shape {list(leaf.shape)}", leaf))
         if not outputs:
             raise TypeError("The function returned no floating-point tensor. For NumPy code, use check_gradient.")
-        self.shapes = [tuple(output.shape) for output in outputs]
+        for leaf in [*collector.leaves.values(), *torch_leaves(outputs, [tensor for _, tensor in known.values()])]:
+            known.setdefault(id(leaf), (f"a parameter of shape {list(leaf.shape)}", leaf))
+        return library_of(outputs[0]), [tuple(output.shape) for output in outputs]
 
+    def _choose_leaves(self) -> tuple[list[Any], list[Input]]:
         position = {id(x): index for index, given in enumerate(self.inputs) for x in tensors_in(given)}
-        self.leaves, places = [], []
-        for name, tensor in known.values():
-            wanted = (not bare or id(tensor) in position) and library_of(tensor) is library_of(outputs[0])
-            if wanted and tensor.requires_grad and tensor.is_leaf:
-                index = position.setdefault(id(tensor), max(len(inputs) - 1, *position.values(), -1) + 1)
-                self.leaves.append(tensor)
-                places.append((index, name, tuple(tensor.shape)))
-        if not self.leaves:
-            raise ValueError(
-                "There is no gradient to check: pass a floating-point tensor, or a module with parameters."
-            )
-        self.places = lay_out(places)
-        self.point = flatten([to_numpy(leaf) for leaf in self.leaves])
+        after_the_inputs = itertools.count(len(self.inputs))
+        leaves, places = [], []
+        for name, tensor in self.belongings.tensors.values():
+            is_input = id(tensor) in position
+            learns = library_of(tensor) is self.library and tensor.requires_grad and tensor.is_leaf
+            if learns and (is_input or not self.bare):
+                leaves.append(tensor)
+                places.append((position[id(tensor)] if is_input else next(after_the_inputs), name, tuple(tensor.shape)))
+        if not leaves:
+            raise ValueError("There is no gradient to check: pass a float tensor, or a module with parameters.")
+        return leaves, lay_out(places)
 
     def subject(self) -> Subject:
         shape = self.shapes[0] if len(self.shapes) == 1 else (sum(int(np.prod(each)) for each in self.shapes),)

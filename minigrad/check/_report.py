@@ -20,7 +20,7 @@ class Culprit:
     cause: str
 
     def __str__(self) -> str:
-        cause = _wrap(f"  Its rule is wrong ({self.fault}). {self.cause}")
+        cause = _wrap(f"  What it sends back is wrong ({self.fault}). {self.cause}")
         return f"Culprit: {self.name}\n  rule at {self.rule}\n  called at {self.call}\n{cause}"
 
 

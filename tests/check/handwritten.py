@@ -535,3 +535,280 @@ right(
     np.array([1e-7, 2.0]),
 )
 right("plain numbers", lambda x, n: x**n, lambda g, x, n: (g * n * x ** (n - 1), None), 1.5, 3)
+
+
+def states(h, xs, w):
+    found = [h]
+    for x in xs:
+        found.append(np.tanh(x + found[-1] @ w))
+    return found
+
+
+def recurrent_back(g, h, xs, w, accumulate=True, transpose=True):
+    found, dxs, dw = states(h, xs, w), np.zeros_like(xs), 0
+    for t in reversed(range(len(xs))):
+        dxs[t] = g * (1 - found[t + 1] ** 2)
+        dw = accumulate * dw + found[t].T @ dxs[t]
+        g = dxs[t] @ (w.T if transpose else w)
+    return g, dxs, dw
+
+
+def attend_back(g, q, k, v, flip=True):
+    p = softmax(q @ k.T, -1)
+    ds = softmax_back(g @ v.T, p)
+    return ds @ k, (ds.T if flip else ds) @ q, p.T @ g
+
+
+def cosine(a, b):
+    return (a * b / norm(a) / norm(b)).sum(-1)
+
+
+def cosine_back(g, a, b):
+    return unit_back(g[:, None] * b / norm(b), a), unit_back(g[:, None] * a / norm(a), b)
+
+
+def last_state(h, xs, w):
+    return states(h, xs, w)[-1]
+
+
+def squared_error(x, w, t):
+    return ((x @ w - t) ** 2).mean()
+
+
+wrong(
+    "recurrent weight, last state",
+    "overwrite",
+    2,
+    last_state,
+    lambda *a: recurrent_back(*a, accumulate=False),
+    normal(2, 3),
+    normal(4, 2, 3),
+    normal(3, 3) / 2,
+)
+# Really a missing transpose, but of an inner matrix, which leaves no pattern to go by.
+wrong(
+    "attention keys",
+    "other",
+    1,
+    attend,
+    lambda *a: attend_back(*a, flip=False),
+    normal(3, 2),
+    normal(3, 2),
+    normal(3, 4),
+)
+wrong(
+    "quadratic form",
+    "other",
+    0,
+    lambda x, a: x @ a @ x,
+    lambda g, x, a: (2 * g * a @ x, g * np.outer(x, x)),
+    normal(3),
+    normal(3, 3),
+)
+wrong(
+    "bilinear form",
+    "transposed",
+    1,
+    lambda x, a, y: x @ a @ y,
+    lambda g, x, a, y: (g * a @ y, g * np.outer(y, x), g * x @ a),
+    normal(3),
+    normal(3, 3),
+    normal(3),
+)
+wrong(
+    "batched product", "transposed", 0, np.matmul, lambda g, a, b: (g @ b, a.mT @ g), normal(2, 3, 3), normal(2, 3, 3)
+)
+wrong(
+    "rotation",
+    "transposed",
+    0,
+    lambda x: x @ [[0.6, -0.8], [0.8, 0.6]],
+    lambda g, x: (g @ [[0.6, -0.8], [0.8, 0.6]],),
+    normal(3, 2),
+)
+wrong(
+    "permutation applied again",
+    "transposed",
+    0,
+    lambda x, i: x[i],
+    lambda g, x, i: (g[i], None),
+    normal(4),
+    np.array([2, 0, 3, 1]),
+)
+wrong(
+    "merged heads",
+    "transposed",
+    0,
+    lambda x: x.transpose(1, 0, 2).reshape(3, 4),
+    lambda g, x: (g.reshape(x.shape),),
+    normal(2, 3, 2),
+)
+wrong(
+    "split heads",
+    "transposed",
+    0,
+    lambda x: x.reshape(3, 2, 2).transpose(1, 0, 2),
+    lambda g, x: (g.reshape(x.shape),),
+    normal(3, 4),
+)
+wrong(
+    "inverse",
+    "transposed",
+    0,
+    np.linalg.inv,
+    lambda g, a: (-np.linalg.inv(a) @ g @ np.linalg.inv(a),),
+    normal(3, 3) + 3 * np.eye(3),
+)
+wrong(
+    "cosine's norm held constant",
+    "other",
+    0,
+    cosine,
+    lambda g, a, b: (g[:, None] * b / norm(a) / norm(b), cosine_back(g, a, b)[1]),
+    normal(2, 3),
+    normal(2, 3),
+)
+wrong(
+    "weight decay left out",
+    "other",
+    1,
+    lambda x, w: np.sin(x @ w).sum() + 0.01 * (w * w).sum(),
+    lambda g, x, w: (g * np.cos(x @ w) @ w.T, g * x.T @ np.cos(x @ w)),
+    normal(4, 3),
+    normal(3, 2),
+)
+wrong(
+    "last row skipped", "other", 1, np.matmul, lambda g, x, w: (g @ w.T, x[:-1].T @ g[:-1]), normal(5, 3), normal(3, 2)
+)
+wrong("upsampling", "overwrite", 0, lambda x: x.repeat(2), lambda g, x: (g[1::2],), normal(3))
+wrong("differences", "overwrite", 0, np.diff, lambda g, x: (np.append(-g, g[-1]),), normal(5))
+wrong(
+    "looked-up loss",
+    "overwrite",
+    0,
+    lambda t, i, y: ((t[i] - y) ** 2).sum(),
+    lambda g, t, i, y: (scatter(t, i, 2 * g * (t[i] - y), add=False), None, 2 * g * (y - t[i])),
+    normal(4, 2),
+    np.array([1, 3, 1]),
+    normal(3, 2),
+)
+wrong("reversed cumulative sum", "diagonal", 0, np.cumprod, lambda g, x: (g * np.cumprod(x) / x,), normal(4))
+wrong(
+    "mean over the wrong count",
+    "scale",
+    1,
+    squared_error,
+    lambda g, x, w, t: (g * (x @ w - t) @ w.T / 4, g * x.T @ (x @ w - t) / 2, g * (t - x @ w) / 4),
+    normal(4, 3),
+    normal(3, 2),
+    normal(4, 2),
+)
+wrong("sign of the upstream", "other", 0, np.exp, lambda g, x: (np.sign(g) * np.exp(x),), normal(4))
+wrong(
+    "relu masked by the upstream",
+    "missing",
+    0,
+    lambda x: np.maximum(x, 0),
+    lambda g, x: (g * (g > 0) * (x > 0),),
+    1 + abs(normal(6)),
+)
+wrong(
+    "relu masked by nothing",
+    "leak",
+    0,
+    lambda x: 1e-7 * np.maximum(x, 0),
+    lambda g, x: (1e-7 * g,),
+    np.array([-1e-3, 2.0, 1e-9]),
+)
+wrong(
+    "relu's mask inverted",
+    "other",
+    0,
+    lambda x: np.maximum(x, 0),
+    lambda g, x: (g * (x < 0),),
+    np.array([-1.0, 2.0, 3.0]),
+)
+wrong("integer gradient", "missing", 0, lambda x: 0.5 * x, lambda g, x: ((0.5 * g).astype(int),), normal(3))
+wrong(
+    "entropy of zero",
+    "nonfinite",
+    0,
+    lambda z: entropy(softmax(z)),
+    lambda g, z: (softmax_back(-g * (np.log(softmax(z)) + 1), softmax(z)),),
+    np.array([0.0, 1.0, -900.0]),
+)
+right("exploding recurrence", last_state, recurrent_back, normal(1, 3), 0.1 * normal(30, 1, 3), 3 * normal(3, 3))
+right(
+    "vanishing recurrence",
+    last_state,
+    recurrent_back,
+    single(normal(2, 3)),
+    single(normal(15, 2, 3)),
+    single(0.1 * normal(3, 3)),
+)
+right("one-hot attention", attend, attend_back, 30 * normal(3, 2), 30 * normal(3, 2), normal(3, 2))
+right("parallel vectors", cosine, cosine_back, np.array([[1.0, 2.0, 3.0]]), np.array([[2.0, 4.0, 6.0]]))
+right("cosine of huge and tiny", cosine, cosine_back, 1e10 * normal(2, 3), 1e-10 * normal(2, 3))
+right(
+    "all in hidden float32",
+    lambda *a: attend(*map(single, a)).astype(float),
+    lambda *a: attend_back(*map(single, a)),
+    2 * normal(3, 4),
+    normal(3, 4),
+    normal(3, 2),
+)
+right(
+    "float32 loss on an offset",
+    lambda x: (single(x) ** 2).sum() + np.float32(1000),
+    lambda g, x: (2 * g * x,),
+    normal(4),
+)
+right(
+    "smooth abs",
+    lambda x: np.sqrt(x * x + 1e-16),
+    lambda g, x: (g * x / np.sqrt(x * x + 1e-16),),
+    np.array([0.0, 1e-8, -1.0]),
+)
+right(
+    "steep gate",
+    lambda x: expit(1e8 * (x - 1)),
+    lambda g, x: (1e8 * g * expit(1e8 * (x - 1)) * expit(1e8 * (1 - x)),),
+    1 + 1e-8 * normal(3),
+)
+right("near tie in a max", np.max, lambda g, x: (g * (x == x.max()),), np.array([1.0, 1 + 1e-12, 1 - 1e-15]))
+right("ever nearer kinks", lambda x: abs(x - 1), lambda g, x: (g * np.sign(x - 1),), 1 + np.logspace(-15.5, -8, 40))
+right(
+    "largest magnitude, tied",
+    lambda x: abs(x).max(),
+    lambda g, x: (g * scatter(x, abs(x).argmax(), 1) * np.sign(x),),
+    np.array([2.0, -2.0, 1.0]),
+)
+right(
+    "distance to itself",
+    lambda a, b: norm(a - b),
+    lambda g, a, b: (g * (a - b) / np.maximum(norm(a - b), 1e-99), g * (b - a) / np.maximum(norm(a - b), 1e-99)),
+    np.ones(3),
+    np.ones(3),
+)
+right(
+    "pool after relu",
+    lambda x: np.maximum(x, 0).max(),
+    lambda g, x: (g * scatter(x, x.argmax(), 1) * (x >= 0),),
+    np.array([0.0, 0.0, -1.0]),
+)
+right("deviation of a constant", np.std, lambda g, x: (g * (x - x.mean()) / max(4 * x.std(), 1e-99),), np.full(4, 2.0))
+right(
+    "clipped logarithm",
+    lambda p: np.log(np.clip(p, 1e-12, 1)),
+    lambda g, p: (g * (p > 1e-12) * (p <= 1) / np.maximum(p, 1e-12),),
+    np.array([0.0, 1e-11, 0.5, 1.0]),
+)
+right(
+    "hard sigmoid in float32",
+    lambda x: np.clip(0.2 * x + 0.5, 0, 1),
+    lambda g, x: (0.2 * g * (abs(x) < 2.5),),
+    single([2.5, -2.5, 0.1]),
+)
+right(
+    "threshold in float32", lambda x: np.maximum(x, np.float32(0.1)), lambda g, x: (g * (x > 0.1),), single([0.1, 0.3])
+)
