@@ -15,6 +15,7 @@ from transformer.translator import Translator
 
 FORMAT, VERSION = "minigrad-transformer", 1
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
+STATE, METRICS, LOSS_PLOT = "training.safetensors", "metrics.csv", "loss.png"  # what a run adds
 
 
 def save(translator: Translator, folder: str | Path, overwrite: bool = False) -> None:
@@ -28,7 +29,8 @@ def save(translator: Translator, folder: str | Path, overwrite: bool = False) ->
     config["longest_target"] = translator.longest_target
 
     # The config goes first and comes back last, so that halves of two different models never pass for a whole one.
-    (folder / CONFIG).unlink(missing_ok=True)
+    for name in (CONFIG, STATE):
+        (folder / name).unlink(missing_ok=True)
     write_atomically(folder / TOKENIZER, translator.tokenizer.to_json())
     minigrad.save(translator.model.state_dict(), folder / WEIGHTS)
     write_atomically(folder / CONFIG, json.dumps(config, indent=2) + "\n")
@@ -68,11 +70,14 @@ def load(folder: str | Path, device: str = "cpu") -> Translator:
 
 
 def require_no_model(folder: Path) -> None:
-    if any((folder / name).exists() for name in (CONFIG, TOKENIZER, WEIGHTS)):
-        raise InputError(
-            f"{folder} already holds a model. Choose another folder, or add --overwrite to replace it "
-            "or --resume to go on training it."
-        )
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and a model is a folder. Choose another name.")
+    for name in (CONFIG, TOKENIZER, WEIGHTS, STATE, METRICS, LOSS_PLOT):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder} already holds a model or part of one ({name}). Choose another folder, "
+                "or add --overwrite to replace it or --resume to go on training it."
+            )
 
 
 def require_device(device: str) -> None:

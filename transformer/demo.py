@@ -5,13 +5,12 @@ from pathlib import Path
 
 import minigrad
 from minigrad.check import check
-from transformer.checkpoints import require_device, require_no_model
+from transformer.checkpoints import LOSS_PLOT, require_device, require_no_model
 from transformer.dates import date_pairs
 from transformer.models import Config, EncoderDecoder
 from transformer.plots import plot_attention
 from transformer.text import END, PAD, START
 from transformer.training import train
-from transformer.training.run import LOSS_PLOT
 
 
 def run_demo(

@@ -11,7 +11,7 @@ from transformer.text import Tokenizer, make_batch
 random.seed(0)
 minigrad.manual_seed(0)
 
-german = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": "fünf"}
+german = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": "fünf", "six": "sechs", "ten": "zehn"}
 pairs = [(" ".join(words), " ".join(german[word] for word in words)) for words in itertools.product(german, repeat=3)]
 unseen = ["three one four", "two two five"]
 

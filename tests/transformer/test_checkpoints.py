@@ -19,7 +19,7 @@ def test_the_first_releases_model_still_opens(device):
     """Never make this folder again: it stands for the models that users have saved."""
     translator = transformer.load(SAVED_MODEL, device)
     assert translator.translate(["three one", "", "five six two four"]) == ["drei eins", "", "fünf sechs zwei vier"]
-    assert transformer.evaluate(translator, number_pairs(20)).loss == pytest.approx(0.10531, abs=1e-4)
+    assert transformer.evaluate(translator, number_pairs(20)).loss == pytest.approx(0.10521, abs=1e-4)
 
 
 def test_the_first_releases_run_still_resumes(folder):

@@ -21,7 +21,8 @@ class EncoderDecoder(nn.Module):
         sizes = width, config.heads, config.feed_forward, config.dropout, norm_first
 
         self.embedding = nn.Embedding(config.vocabulary_size, width)
-        nn.init.normal_(self.embedding.weight, std=width**-0.5)  # Times √width, it is as large as the sinusoids.
+        # Times √width, this is about the size of the sinusoids. Any larger, and the first logits are far from uniform.
+        nn.init.normal_(self.embedding.weight, std=0.5 / math.sqrt(width))
         self.dropout = nn.Dropout(config.dropout)
         self.encoder = nn.ModuleList(EncoderBlock(*sizes) for _ in range(config.layers))
         self.decoder = nn.ModuleList(DecoderBlock(*sizes) for _ in range(config.layers))

@@ -123,7 +123,7 @@ def _find_header(path: Path, rows: Rows, columns: Sequence[str]) -> int:
 def _first_rows(text: str, separator: str, quoting: int | None = None) -> Rows:
     if quoting is None:
         quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    lines = islice(io.StringIO(text), 100)
+    lines = islice(io.StringIO(text[:500_000]), 100)
     return list(csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True))  # type: ignore[arg-type]
 
 

@@ -18,9 +18,9 @@ def hold_out(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
     return [pair for pair in pairs if pair[0] not in held], [pair for pair in pairs if pair[0] in held]
 
 
-def fingerprint(*corpora: Sequence[Pair]) -> str:
+def fingerprint(pairs: Sequence[Pair], validation: Sequence[Pair], words: Sequence[str] | None) -> str:
     """A digest by which a resumed run knows that it was given the same data."""
-    return hashlib.sha256(json.dumps(corpora).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([pairs, validation, words]).encode()).hexdigest()
 
 
 def unknown_share(examples: Sequence[Example]) -> float:

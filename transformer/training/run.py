@@ -8,9 +8,10 @@ from typing import Any
 
 import minigrad
 from minigrad import optim
-from transformer.checkpoints import FORMAT, VERSION, WEIGHTS, reading
+from transformer.checkpoints import FORMAT, LOSS_PLOT, METRICS, STATE, VERSION, WEIGHTS, reading
 from transformer.evaluation import mean_loss
 from transformer.models import EncoderDecoder
+from transformer.plots import plot_loss
 from transformer.settings import Settings
 from transformer.text import Batch, Example, group_by_length, make_batch
 from transformer.text.batches import affordable
@@ -19,12 +20,12 @@ from transformer.training.metrics import Metrics
 from transformer.training.progress import say
 from transformer.training.schedule import Clock
 
-STATE, METRICS, LOSS_PLOT = "training.safetensors", "metrics.csv", "loss.png"
-
 _SECONDS_BETWEEN_SAVES = 60  # at most, however slow the steps are
 
 
 class Run:
+    """`fit` takes its batches from here, and reports each step back."""
+
     def __init__(
         self,
         folder: Path,
@@ -77,7 +78,8 @@ class Run:
     def progress(self) -> float:
         """How much of the run is behind it, from 0 to 1."""
         if self.settings.minutes:
-            margin = 1 + 2 * (self._seconds_to_close + self._seconds_a_step)
+            # Twice what the last step and the ending should take, and a second for Python to start and exit.
+            margin = 2 * (self._seconds_a_step + self._seconds_to_close) + 1
             return self.clock.progress(deadline=60 * self.settings.minutes - margin)
         steps = self.settings.steps or self.steps_per_epoch * (self.settings.epochs or 0)
         return (self.step + 0.5) / steps  # the middle of the coming step, so that none has a learning rate of zero
@@ -157,6 +159,4 @@ class Run:
         return loss
 
     def _plot(self) -> None:
-        from transformer.plots import plot_loss
-
         plot_loss(self.metrics.column("loss"), self.metrics.column("validation_loss"), self.folder / LOSS_PLOT)

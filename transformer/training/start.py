@@ -9,6 +9,7 @@ from typing import Any
 
 import minigrad
 from transformer import checkpoints
+from transformer.checkpoints import STATE
 from transformer.errors import InputError
 from transformer.models import Config, build_model
 from transformer.settings import DURATIONS, Settings, preset_settings
@@ -16,7 +17,7 @@ from transformer.text import Corpus, Pair, Tokenizer
 from transformer.training.data import fingerprint, hold_out, unknown_share
 from transformer.training.loop import fit
 from transformer.training.progress import say
-from transformer.training.run import STATE, Run
+from transformer.training.run import Run
 from transformer.training.schedule import Clock
 from transformer.translator import Translator
 
@@ -41,23 +42,23 @@ def train(
     """
     folder, clock = Path(out), Clock(time.monotonic() if started is None else started)
     checkpoints.require_device(device)
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, and a model is a folder. Give --out another name.")
     if resume and overwrite:
         raise InputError("--resume goes on with a run and --overwrite starts it afresh. Give only one.")
     if not (resume or overwrite):
         checkpoints.require_no_model(folder)
     if vocabulary is not None:
         changes = _with_word_list(vocabulary, changes)
+        vocabulary = list(vocabulary)
     state = _read_state(folder) if resume else None
-    settings = (
-        _resumed_settings(state, preset, changes) if state else preset_settings(preset or "small").change(**changes)
-    )
+    if state:
+        settings = _resumed_settings(state["settings"], preset, changes)
+    else:
+        settings = preset_settings(preset or "small").change(**changes)
 
     pairs, validation = _split(pairs, validation)
-    digest = fingerprint(pairs, validation)
+    digest = fingerprint(pairs, validation, vocabulary)
     if state and state["data"] != digest:
-        raise InputError(f"The run in {folder} was started on other training or validation data. Give it the same.")
+        raise InputError(f"The run in {folder} was started on other pairs, validation or --vocabulary. Give the same.")
     translator = checkpoints.load(folder) if state else _new_translator(settings, pairs, vocabulary)
     examples, held_out = translator.tokenizer.encode_pairs(pairs), translator.tokenizer.encode_pairs(validation)
     run = Run(folder, settings, translator.model.to(device).train(), examples, held_out, digest, clock)
@@ -66,7 +67,6 @@ def train(
         run.restore(state)
     else:
         translator.longest_target = max(len(target) for _, target in examples)
-        (folder / STATE).unlink(missing_ok=True)
         checkpoints.save(translator, folder, overwrite=True)
     _see_through(run)
     return checkpoints.load(folder, device)
@@ -105,9 +105,7 @@ def _split(pairs: Iterable[Pair], validation: Iterable[Pair] | None) -> tuple[li
         say(f"For validation: {validation.summary()}")
         return corpus.pairs, validation.pairs
     kept, held = hold_out(corpus.pairs)
-    say(
-        f"Held out {len(held):,} of them for validation." if held else "That is too few to hold any out for validation."
-    )
+    say(f"Held out {len(held):,} of them for validation." if held else "Too few to hold any out for validation.")
     return kept, held
 
 
@@ -139,9 +137,8 @@ def _read_state(folder: Path) -> dict[str, Any]:
         return state | {"settings": Settings(**state["settings"]), "data": str(state["data"])}
 
 
-def _resumed_settings(state: dict[str, Any], preset: str | None, changes: dict[str, Any]) -> Settings:
+def _resumed_settings(saved: Settings, preset: str | None, changes: dict[str, Any]) -> Settings:
     """The saved settings. Only the duration may change; whatever else is said again must agree with them."""
-    saved = state["settings"]
     given = (preset_settings(preset) if preset else saved).change(**changes)
     for name, value in asdict(given).items():
         if name not in DURATIONS and value != getattr(saved, name):

@@ -79,8 +79,9 @@ def test_a_finished_run_stays_as_it_is_or_can_be_made_longer(tmp_path, undisturb
 @pytest.mark.parametrize(
     ("pairs", "changes", "message"),
     [
-        (PAIRS[1:], {}, "other training or validation data"),
-        (PAIRS, {"validation": PAIRS[:3]}, "other training or validation data"),
+        (PAIRS[1:], {}, "started on other pairs"),
+        (PAIRS, {"validation": PAIRS[:3]}, "started on other pairs, validation"),
+        (PAIRS, {"vocabulary": ["one"]}, "started on other .* --vocabulary"),
         (PAIRS, {"learning_rate": 0.5}, "started with --learning-rate .*, not 0.5"),
         (PAIRS, {"preset": "base"}, "started with --width 8, not 512"),
     ],
