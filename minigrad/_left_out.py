@@ -15,12 +15,13 @@ METHODS = {
     **dict.fromkeys(["sinh", "cosh"], "Compose it from exp."),
     **dict.fromkeys(["addmm", "baddbmm"], "Use input + a @ b."),
     **dict.fromkeys(["pin_memory", "share_memory_"], "Leave the call out."),
+    **dict.fromkeys(["clamp_min", "clamp_max"], "Use x.clamp(min=...) or x.clamp(max=...)."),
+    **dict.fromkeys(["asin", "acos", "atan", "atan2"], "Write it as an autograd.Function around NumPy's."),
     "astype": "Use x.to(dtype).",
     "copy": "Use x.clone().",
     "tile": "Use x.repeat(...).",
     "take": "Use x.flatten()[index].",
     "take_along_dim": "Use x.gather(dim, index).",
-    "random_": "Use x.copy_(minigrad.randint(low, high, x.shape)).",
     "new": "Use x.new_zeros(...) or x.new_tensor(...).",
 }
 

@@ -27,8 +27,8 @@ def public(function: Function) -> Function:
     known = frozenset(parameters)
     name = function.__qualname__.removesuffix(".__init__")
 
-    def respell(keyword: str) -> str:
-        if _NUMPY_SPELLINGS.get(keyword) in known:
+    def respell(keyword: str, given: Mapping[str, Any]) -> str:
+        if _NUMPY_SPELLINGS.get(keyword) in known.difference(given):
             return _NUMPY_SPELLINGS[keyword]
         if keyword not in known:
             offered = ", ".join(each for each in parameters if each != "self")
@@ -38,12 +38,13 @@ def public(function: Function) -> Function:
     @functools.wraps(function)
     def guarded(*args: Any, **kwargs: Any) -> Any:
         if kwargs and not (takes_any or known.issuperset(kwargs)):
-            kwargs = {respell(keyword): value for keyword, value in kwargs.items()}
+            kwargs = {respell(keyword, kwargs): value for keyword, value in kwargs.items()}
         try:
             return function(*args, **kwargs)
         except (AttributeError, TypeError):  # look for the usual cause only now, so that good calls pay nothing
             for keyword, value in (dict(zip(parameters, args, strict=False)) | kwargs).items():
-                if function.__annotations__.get(keyword) == "Tensor" and not hasattr(value, "requires_grad"):
+                hint = function.__annotations__.get(keyword)
+                if getattr(hint, "__name__", hint) == "Tensor" and not hasattr(value, "_array"):
                     raise TypeError(
                         f"{name}() needs a Tensor as `{keyword}`, but got {type(value).__name__}. "
                         "Convert it with minigrad.tensor(...)."

@@ -1,5 +1,6 @@
 """Array routines that NumPy and CuPy spell differently, or that NumPy's obvious spelling does slowly or coarsely."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -37,15 +38,22 @@ def total(x: Array, axes: tuple[int, ...]) -> Array:
     return x.sum(axes, keepdims=True)
 
 
+def _ones(length: int, like: Array) -> Array:
+    return _host_ones(length, like.dtype) if on_host(like) else np.ones_like(like, shape=(length,))
+
+
+_host_ones = functools.lru_cache(maxsize=32)(np.ones)
+
+
 def row_sum(x: Array) -> Array:
     """x.sum(-1, keepdims=True) as a product with ones: NumPy's reductions are slow over short rows."""
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-    return (rows @ np.ones_like(x, shape=x.shape[-1:])).reshape(*x.shape[:-1], 1)
+    return (rows @ _ones(x.shape[-1], x)).reshape(*x.shape[:-1], 1)
 
 
 def column_sum(x: Array) -> Array:
     """x.sum(0) of a matrix, likewise."""
-    return np.ones_like(x, shape=x.shape[:1]) @ x
+    return _ones(len(x), x) @ x
 
 
 def row_dot(x: Array, y: Array) -> Array:

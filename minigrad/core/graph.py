@@ -24,6 +24,14 @@ class Node:
     keepers: Mapping[int, weakref.ref[Tensor]] = {}  # by output: the tensor whose `.grad` wants its gradient
     hooks: Mapping[int, dict[object, Callable[[Tensor], Tensor | None]]] = {}  # by output: who may change it
 
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """The edges, as PyTorch shows them."""
+        return tuple((edge.node, edge.index) if edge else (None, 0) for edge in self.edges)
+
+    def __repr__(self) -> str:
+        return "<AccumulateGrad>"
+
 
 @dataclass(slots=True, eq=False)
 class Edge:
@@ -48,7 +56,7 @@ class View:
 
     base: Tensor
     base_edge: Edge | None  # the base's history when the view's own was last brought up to date
-    writable: bool  # as in PyTorch, not if it was made under no_grad, or as one of several pieces
+    writable: bool  # as in PyTorch, not if no_grad cut it off from its base's history, or it is one of several pieces
 
 
 def leaf_node(tensor: Tensor) -> Node:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad import core
-from minigrad.backend import Array, device_of
+from minigrad.backend import Array
 from minigrad.core.graph import Edge, Node, Version, View, clock
 from minigrad.core.mode import mode
 
@@ -41,23 +41,26 @@ class Op(Node):
         op = cls()
         if options:
             vars(op).update(options)
-        result = op._compute([x._array for x in inputs])
+        result = op._compute(inputs)
         if several := type(result) is list:
             outputs, op.pieces = [core.wrap(array) for array in result], [array.shape for array in result]
         else:
             outputs = [core.wrap(result)]
         if cls.makes_views:
-            tie_views(inputs[0], outputs, writable=mode.grad_enabled and not several)
+            tie_views(inputs[0], outputs, writable=not several and (mode.grad_enabled or not inputs[0]._edge))
         if mode.grad_enabled:
             op._record(inputs, outputs)
         for observer in mode.observers:
             observer.after_forward(op, inputs, outputs)
         return tuple(outputs) if several else outputs[0]
 
-    def _compute(self, arrays: list[Array]) -> Any:
-        if len(arrays) > 1 and len(set(map(type, arrays))) > 1:
-            devices = " and ".join(str(device_of(array)) for array in arrays)
-            raise RuntimeError(f"{self.title} got tensors on {devices}. Move them to one device with .to(device).")
+    def _compute(self, inputs: Sequence[Tensor]) -> Any:
+        arrays = []
+        for x in inputs:
+            if type(x._array) is not type(inputs[0]._array):
+                devices = f"{inputs[0].device} and {x.device}"
+                raise RuntimeError(f"{self.title} got tensors on {devices}. Move them to one device with .to(device).")
+            arrays.append(x._array)
         try:
             return self.forward(*arrays)
         except ValueError as error:
@@ -134,11 +137,11 @@ class Op(Node):
             grad = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
         rules = self._rules(len(needs))
         if rules[0][0] == "backward":
-            return self.backward(grad, *map(self._restore, rules[0][1]))  # type: ignore[attr-defined]
-        return [
-            getattr(self, rule)(grad, *map(self._restore, reads)) if need else None
-            for need, (rule, reads) in zip(needs, rules, strict=False)
-        ]
+            return self._run_rule(grad, *rules[0])
+        return [self._run_rule(grad, *rule) if need else None for need, rule in zip(needs, rules, strict=False)]
+
+    def _run_rule(self, grad: Any, name: str, reads: list[int]) -> Any:
+        return getattr(self, name)(grad, *map(self._restore, reads))
 
     def _free(self) -> None:
         if self.saved:

@@ -21,15 +21,15 @@ class Tensor(Methods):
 
     _array: Array
     _version: Version
-    _edge: Edge | None = None  # its history, if it needs a gradient
+    _edge: Edge | None  # its history, if it needs a gradient
+    _view: View | None
     _leaf: Node | None = None  # a leaf's node, which outlasts switching requires_grad off and on
-    _view: View | None = None
     _grad: Tensor | None = None
 
     @public
     def __init__(self, *data: Any) -> None:
         source = ops.creation.from_data_or_sizes(data)
-        self._array, self._version = source._array, source._version
+        self._array, self._version, self._edge, self._view = source._array, source._version, None, None
 
     @public
     def backward(
@@ -107,5 +107,5 @@ def wrap(array: Array, version: Version | None = None) -> Tensor:
     """A tensor around an array, with no copy and no history."""
     tensor = object.__new__(Tensor)
     tensor._array = np.asarray(array) if isinstance(array, np.generic) else array  # NumPy turns 0-d into scalars
-    tensor._version = version or Version()
+    tensor._version, tensor._edge, tensor._view = version or Version(), None, None
     return tensor

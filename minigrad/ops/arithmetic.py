@@ -11,7 +11,7 @@ from minigrad._refusals import public
 from minigrad.backend import Array
 from minigrad.core.op import Op
 from minigrad.ops.compare import BROADCASTING, Stepwise, keep
-from minigrad.ops.promotion import Operand, floating, promote, result_type
+from minigrad.ops.promotion import Operand, floating, pair
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -133,16 +133,20 @@ class TensorPow(Op):
 
 @public
 def add(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
-    x, y = promote(input, other)
+    x, y = pair(input, other)
     return Add.apply(x, y if alpha == 1 else _scaled(y, alpha))
 
 
 @public
 def sub(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
-    if any(x._array.dtype == bool if isinstance(x, core.Tensor) else type(x) is bool for x in (input, other)):
+    if _is_boolean(input) or _is_boolean(other):
         raise RuntimeError("Booleans cannot be subtracted. To invert a mask write ~mask, or convert it with .float().")
-    x, y = promote(input, other)
+    x, y = pair(input, other)
     return Sub.apply(x, y if alpha == 1 else _scaled(y, alpha))
+
+
+def _is_boolean(x: Operand) -> bool:
+    return x._array.dtype.kind == "b" if isinstance(x, core.Tensor) else isinstance(x, bool)
 
 
 def _scaled(x: Tensor, alpha: float) -> Tensor:
@@ -153,15 +157,16 @@ def _scaled(x: Tensor, alpha: float) -> Tensor:
 
 @public
 def mul(input: Operand, other: Operand) -> Tensor:
-    return Mul.apply(*promote(input, other))
+    return Mul.apply(*pair(input, other))
 
 
 @public
 def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     if rounding_mode is None:
-        if not result_type(input, other).is_floating_point:
-            input = floating(input) if isinstance(input, core.Tensor) else float(input)
-        return Div.apply(*promote(input, other))
+        x, y = pair(input, other)
+        if x._array.dtype.kind != "f":  # start again from the operands: 256 has wrapped round to 0 in a uint8
+            x, y = pair(floating(input) if isinstance(input, core.Tensor) else float(input), other)
+        return Div.apply(x, y)
     if rounding_mode not in ("floor", "trunc"):
         raise RuntimeError(f"rounding_mode must be None, 'floor' or 'trunc', but got {rounding_mode!r}.")
     function = np.floor_divide if rounding_mode == "floor" else _truncated_quotient
@@ -173,7 +178,7 @@ def _truncated_quotient(x: Array, y: Array) -> Array:
 
 
 def _dividing(input: Operand, other: Operand) -> tuple[Tensor, Tensor]:
-    x, y = promote(input, other)
+    x, y = pair(input, other)
     if not x.is_floating_point() and ((y == 0).any() if isinstance(other, core.Tensor) else other == 0):
         raise RuntimeError("ZeroDivisionError: an integer tensor was divided by zero.")
     return x, y
@@ -198,7 +203,7 @@ def neg(input: Tensor) -> Tensor:
 
 @public
 def pow(input: Operand, exponent: Operand) -> Tensor:
-    x, y = promote(input, exponent)
+    x, y = pair(input, exponent)
     if isinstance(exponent, core.Tensor):
         return TensorPow.apply(x, y)
     if exponent < 0 and not x.is_floating_point():

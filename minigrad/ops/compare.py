@@ -12,7 +12,7 @@ from minigrad import backend, core
 from minigrad._refusals import public
 from minigrad.backend import Array, dtypes
 from minigrad.core.op import Op
-from minigrad.ops.promotion import Operand, convert, promote
+from minigrad.ops.promotion import Operand, convert, pair, promote
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -120,7 +120,7 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
         return condition.nonzero(as_tuple=True)
     if condition.dtype is not dtypes.boolean:
         raise RuntimeError(f"The condition or mask must be boolean, but is {condition.dtype}. Try `mask != 0`.")
-    x, y = promote(input, other)
+    x, y = pair(input, other)
     device = condition.device if condition.is_cuda else x.device
     return Where.apply(*(convert(each, each.dtype, device) for each in (condition, x, y)))
 
@@ -139,21 +139,22 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
 
 def fill_value(value: Operand, target: Tensor) -> Tensor:
     """A value to store in a tensor. One that its dtype cannot hold is an error, not a wrapped-around number."""
+    converted = convert(value, target.dtype, target.device)
     if not isinstance(value, core.Tensor) and target.dtype is not dtypes.boolean:
         limits = dtypes.finfo(target.dtype) if target.is_floating_point() else dtypes.iinfo(target.dtype)
         if not (limits.min <= value <= limits.max or (target.is_floating_point() and not math.isfinite(value))):
             raise RuntimeError(f"The value {value} cannot be converted to {target.dtype} without overflow.")
-    return convert(value, target.dtype, target.device)
+    return converted
 
 
 @public
 def maximum(input: Tensor, other: Tensor) -> Tensor:
-    return Maximum.apply(*promote(input, other))
+    return Maximum.apply(*pair(input, other))
 
 
 @public
 def minimum(input: Tensor, other: Tensor) -> Tensor:
-    return Minimum.apply(*promote(input, other))
+    return Minimum.apply(*pair(input, other))
 
 
 @public
@@ -191,7 +192,7 @@ def _test(name: str, function: np.ufunc) -> Callable[[Tensor], Tensor]:
 
 def _relation(name: str, function: np.ufunc) -> Callable[[Tensor, Operand], Tensor]:
     def relation(input: Tensor, other: Operand) -> Tensor:
-        x, y = promote(input, other)
+        x, y = pair(input, other)
         if name.startswith("bitwise") and x.is_floating_point():
             raise RuntimeError("&, | and ^ take booleans or integers. Bracket comparisons: (x > 0) & (x < 1).")
         return Stepwise.apply(x, y, function=function)

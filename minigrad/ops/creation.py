@@ -46,7 +46,14 @@ def tensor(data: Any, dtype: Dtype = None, *, device: Device = None, requires_gr
         dtype = found.pop()
         for other in found:
             dtype = dtypes.promote_types(dtype, other)
+    if array.size and not isinstance(data, np.ndarray):
+        _require_room(array.min(), array.max(), numpy_dtype(dtype))
     return leaf(array, dtype, device, requires_grad)
+
+
+def _require_room(lowest: float, highest: float, kind: np.dtype) -> None:
+    if kind.kind in "iu" and not np.iinfo(kind).min <= lowest <= highest <= np.iinfo(kind).max:
+        raise RuntimeError(f"Values from {lowest} to {highest} cannot be converted to {kind} without overflow.")
 
 
 def _numbers(data: Any, found: set[dtypes.dtype], dtype: Dtype) -> Any:
@@ -80,12 +87,18 @@ def from_data_or_sizes(arguments: tuple[Any, ...], dtype: Dtype = None) -> Tenso
     return zeros(*arguments or [0], dtype=dtype)
 
 
-def _typed_constructor(dtype: dtypes.dtype) -> Callable[..., Tensor]:
-    return lambda *arguments: from_data_or_sizes(arguments, dtype)
+class TypedConstructor:
+    """`FloatTensor` and its like: the older constructor, for one dtype."""
+
+    def __init__(self, dtype: dtypes.dtype) -> None:
+        self.dtype = dtype
+
+    def __call__(self, *arguments: Any) -> Tensor:
+        return from_data_or_sizes(arguments, self.dtype)
 
 
-FloatTensor, DoubleTensor = _typed_constructor(dtypes.float32), _typed_constructor(dtypes.float64)
-LongTensor, BoolTensor = _typed_constructor(dtypes.int64), _typed_constructor(dtypes.boolean)
+FloatTensor, DoubleTensor = TypedConstructor(dtypes.float32), TypedConstructor(dtypes.float64)
+LongTensor, BoolTensor = TypedConstructor(dtypes.int64), TypedConstructor(dtypes.boolean)
 
 
 def is_tensor(obj: object) -> bool:
@@ -118,8 +131,7 @@ def full(
 ) -> Tensor:
     value = fill_value.item() if isinstance(fill_value, core.Tensor) else fill_value
     kind = numpy_dtype(dtypes.dtype_of_number(value) if dtype is None else dtype)
-    if kind.kind in "iu" and not np.iinfo(kind).min <= value <= np.iinfo(kind).max:
-        raise RuntimeError(f"The value {value} cannot be converted to {dtype} without overflow.")
+    _require_room(value, value, kind)
     out = core.wrap(backend.full(sizes([size]), value, kind, device))
     return out.requires_grad_() if requires_grad else out
 

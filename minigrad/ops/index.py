@@ -107,6 +107,11 @@ class Diagonal(Op):
         return out
 
 
+def derived(index: Tensor, source: Tensor) -> Tensor:
+    """Mark an index as made from the user's tensor, so that overwriting theirs before backward is still an error."""
+    return core.wrap(index._array, source._version)
+
+
 def require_indices(name: str, index: Tensor, size: int, error: type[Exception] = IndexError) -> None:
     """Functions that take ids, unlike x[...], do not count negative ones from the end."""
     if index.dtype not in (dtypes.int64, dtypes.int32) and index.numel():
@@ -180,7 +185,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     if index.ndim > 1:
         raise IndexError(f"index_select takes a 1-D index, not one of shape {list(index.shape)}. Try x[index].")
     require_indices("index_select", index, x.shape[axis])
-    out = Take.apply(x.movedim(axis, 0), index.flatten().long()).movedim(0, axis).contiguous()
+    out = Take.apply(x.movedim(axis, 0), derived(index.flatten().long(), index)).movedim(0, axis).contiguous()
     return out if input.ndim else out.reshape(())
 
 

@@ -177,6 +177,7 @@ class Methods(Protocols):
     uniform_ = sampling.uniform_
     normal_ = sampling.normal_
     bernoulli_ = sampling.bernoulli_
+    random_ = sampling.random_
 
     clone = convert.clone
     to = convert.to

@@ -31,7 +31,9 @@ def _position(x: Tensor, dim: int | None, keepdim: bool, largest: bool) -> Tenso
     return finish(Stepwise.apply(x, function=lambda x: find(x, axis, keepdims=True)), axes, keepdim)
 
 
-def _select(x: Tensor, dim: int, keepdim: bool, largest: bool) -> Selection:
+def _select(x: Tensor, dim: int | None, keepdim: bool, largest: bool) -> Any:
+    if dim is None:
+        return extreme(x, None, keepdim, largest, nan_wins=True)
     axes, indices = axes_of(dim, x.ndim), _position(x, dim, True, largest)
     return Selection(finish(x.gather(dim, indices), axes, keepdim), finish(indices, axes, keepdim))
 
@@ -51,7 +53,7 @@ def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -
     """max(x) is the largest element, max(x, dim) the (values, indices) along an axis, and max(x, y) elementwise."""
     if isinstance(dim, core.Tensor):
         return maximum(input, dim)
-    return extreme(input, None, keepdim, largest=True) if dim is None else _select(input, dim, keepdim, largest=True)
+    return _select(input, dim, keepdim, largest=True)
 
 
 @public
@@ -59,7 +61,7 @@ def min(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -
     """min(x) is the smallest element, min(x, dim) the (values, indices) along an axis, and min(x, y) elementwise."""
     if isinstance(dim, core.Tensor):
         return minimum(input, dim)
-    return extreme(input, None, keepdim, largest=False) if dim is None else _select(input, dim, keepdim, largest=False)
+    return _select(input, dim, keepdim, largest=False)
 
 
 @public
@@ -88,8 +90,8 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
     length = input.shape[axis] if input.ndim else 1
     if not 0 <= k <= length:
         raise RuntimeError(f"topk cannot select k={k} out of {length} elements.")
-    if input.ndim == 0:
-        return sort(input)
+    if input.ndim == 0 or k == 1:
+        return _select(input, axis, True, largest)
     if k == 0:
         return sort(input.narrow(axis, 0, 0), axis)
     start, boundary = (length - k, length - k) if largest else (0, k - 1)

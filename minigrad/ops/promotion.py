@@ -28,16 +28,27 @@ def result_type(*operands: Operand) -> dtypes.dtype:
 
 def promote(*operands: Any) -> tuple[Tensor, ...]:
     """Make tensors of one dtype. Numbers and 0-d tensors on the CPU also follow the others to the GPU."""
-    if len(operands) == 2 and isinstance(x := operands[0], core.Tensor):  # the two usual cases, quickly
-        y, array = operands[1], x._array
-        if isinstance(y, core.Tensor):
-            if array.dtype == y._array.dtype and type(array) is type(y._array):
-                return operands
-        elif type(y) in (float, int) and array.dtype.kind == "f" and type(array) is np.ndarray and abs(y) < 1e38:
-            return x, core.wrap(np.array(y, array.dtype))
     kind = result_type(*operands)
     where = next((x.device for x in operands if isinstance(x, core.Tensor) and x.is_cuda), backend.CPU)
     return tuple(convert(x, kind, where) for x in operands)
+
+
+def pair(x: Any, y: Any) -> tuple[Tensor, ...]:
+    """promote(x, y), with short cuts for the usual cases: tensors that match, or a float tensor and a number."""
+    if type(y) in (float, int):
+        if _is_float_on_host(x) and abs(y) < 1e38:
+            return x, core.wrap(np.array(y, x._array.dtype))
+    elif type(x) in (float, int):
+        return pair(y, x)[::-1]
+    elif isinstance(x, core.Tensor) and isinstance(y, core.Tensor):
+        a, b = x._array, y._array
+        if a.dtype == b.dtype and type(a) is type(b):
+            return x, y
+    return promote(x, y)
+
+
+def _is_float_on_host(x: Any) -> bool:
+    return isinstance(x, core.Tensor) and type(x._array) is np.ndarray and x._array.dtype.kind == "f"
 
 
 def convert(x: Operand, kind: dtypes.dtype, where: backend.device) -> Tensor:

@@ -15,6 +15,7 @@ from minigrad._refusals import missing_names, refuse
 from minigrad.backend import Array, dtypes
 from minigrad.ops import compare, convert, printing
 from minigrad.ops.arguments import Size, axis_of
+from minigrad.ops.creation import TypedConstructor
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 
 def _converter(target: Any) -> Callable[..., Tensor]:
     return lambda self: convert.to(self, target)
+
+
+def _left_out(name: str) -> property:
+    return property(lambda self: missing_names("Tensor", METHODS)(name))
 
 
 def _comparable(other: object) -> bool:
@@ -83,7 +88,9 @@ class Protocols:
     def is_floating_point(self) -> builtins.bool:
         return self._array.dtype.kind == "f"
 
-    def type(self: Any, dtype: dtypes.dtype | None = None) -> Tensor:
+    def type(self: Any, dtype: dtypes.dtype | TypedConstructor | None = None) -> Tensor:
+        if isinstance(dtype, TypedConstructor):
+            return convert.to(self, "cpu", dtype.dtype)
         if not isinstance(dtype, dtypes.dtype):
             refuse("type() with anything but a dtype", "Read .dtype, or convert with .to(minigrad.float32).")
         return convert.to(self, dtype)
@@ -158,5 +165,4 @@ class Protocols:
     float, double = _converter(dtypes.float32), _converter(dtypes.float64)
     int, bool = _converter(dtypes.int32), _converter(dtypes.boolean)
 
-    if not TYPE_CHECKING:  # which would take this for a promise that every name exists
-        __getattr__ = staticmethod(missing_names("Tensor", METHODS))
+    locals().update({name: _left_out(name) for name in METHODS})  # a __getattr__ would slow every other lookup

@@ -33,18 +33,32 @@ class Sum(Op):
         return grad.expand(self.input_shape)
 
 
+class Mean(Op):
+    """y = Σ xᵢ / n, so dy/dxᵢ = 1 / n."""
+
+    axes: tuple[int, ...]
+    n: int
+
+    def forward(self, x: Array) -> Array:
+        return backend.total(x, self.axes) / self.n
+
+    def backward_x(self, grad: Tensor) -> Tensor:
+        return (grad / self.n).expand(self.input_shape)
+
+
 class Extreme(Op):
     """y = max xᵢ (or min), so the elements that equal y share the gradient evenly, and the rest get none."""
 
     axes: tuple[int, ...]
     largest: bool
+    nan_wins: bool  # in PyTorch's max(x), the gradient goes to the NaNs; in its amax, it is NaN itself
 
     def forward(self, x: Array) -> Array:
         return x.max(self.axes, keepdims=True) if self.largest else x.min(self.axes, keepdims=True)
 
     def backward_x(self, grad: Tensor, x: Tensor, out: Tensor) -> Tensor:
-        winners = (x == out) | x.isnan()  # a NaN beats everything
-        return keep(grad / winners.sum(self.axes, keepdim=True), winners)
+        winners = (x == out) | (x.isnan() & self.nan_wins)
+        return grad / winners.sum(self.axes, keepdim=True) * winners
 
 
 class Cumsum(Op):
@@ -94,7 +108,8 @@ def sum_to_size(input: Tensor, *size: Any) -> Tensor:
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
     x = input.to(dtype or input.dtype)
     require_floats("mean", x)
-    return sum(x, dim, keepdim) / _count(x, axes_of(dim, x.ndim))
+    axes = axes_of(dim, x.ndim)
+    return finish(Mean.apply(x, axes=axes, n=_count(x, axes)), axes, keepdim)
 
 
 @public
@@ -148,12 +163,12 @@ def norm(input: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bo
     return _power(sum(input * input if p == 2 else _power(input.abs(), p), dim, keepdim), 1 / p)
 
 
-def extreme(x: Tensor, dim: Dims, keepdim: bool, largest: bool) -> Tensor:
+def extreme(x: Tensor, dim: Dims, keepdim: bool, largest: bool, nan_wins: bool = False) -> Tensor:
     axes = axes_of(dim, x.ndim)
     if _count(x, axes) == 0:
         error = RuntimeError if dim is None else IndexError
         raise error(f"There is no largest or smallest of no elements: the shape is {list(x.shape)}.")
-    return finish(Extreme.apply(x, axes=axes, largest=largest), axes, keepdim)
+    return finish(Extreme.apply(x, axes=axes, largest=largest, nan_wins=nan_wins), axes, keepdim)
 
 
 @public

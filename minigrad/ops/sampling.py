@@ -203,3 +203,9 @@ def normal_(input: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Ge
 def bernoulli_(input: Tensor, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
     chance = p.expand(input.shape) if isinstance(p, core.Tensor) else leaf(np.full(input.shape, p), None, None, False)
     return copy_(input, bernoulli(chance, generator=generator))
+
+
+@public
+def random_(input: Tensor, a: int, b: int | None = None, /, *, generator: Generator | None = None) -> Tensor:
+    """random_(high) or random_(low, high), as randint."""
+    return copy_(input, randint(a, b, input.shape, generator=generator))

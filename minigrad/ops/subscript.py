@@ -11,7 +11,7 @@ from minigrad import backend, core
 from minigrad.backend import dtypes
 from minigrad.ops.compare import fill_value
 from minigrad.ops.creation import tensor
-from minigrad.ops.index import Put, Slice, Take
+from minigrad.ops.index import Put, Slice, Take, derived
 from minigrad.ops.inplace import copy_, overwrite
 from minigrad.ops.promotion import Operand
 
@@ -117,7 +117,7 @@ def _index_tensors(view: Tensor, lookups: dict[int, Tensor]) -> dict[int, Tensor
             backend.check_range(index._array, -view.shape[axis], view.shape[axis], "index")
             indices[axis] = index
         elif index.shape == view.shape[axis : axis + index.ndim]:
-            indices.update(enumerate(index.nonzero(as_tuple=True), axis))
+            indices.update(enumerate((derived(each, index) for each in index.nonzero(as_tuple=True)), axis))
         else:
             covered = list(view.shape[axis : axis + index.ndim])
             raise IndexError(f"The mask has shape {list(index.shape)}, but the axes that it indexes have {covered}.")

@@ -53,6 +53,8 @@ LOOKUPS = [
     lambda x, ids: x.gather(1, ids[None]),
     lambda x, ids: x.index_select(0, ids),
     lambda x, ids: F.embedding(ids, x),
+    F.cross_entropy,
+    F.nll_loss,
 ]
 
 
@@ -65,20 +67,16 @@ def test_an_index_tensor_changed_after_the_lookup(lookup, device):
         loss.backward()
 
 
-@pytest.mark.parametrize(
-    "use",
-    [lambda x, ids: x[ids], lambda x, ids: x[ids.nonzero()[0]]],
-)
-def test_a_numpy_index_changed_after_the_lookup(use, device):
-    x, ids = minigrad.ones(2, device=device, requires_grad=True), np.array([1, 1])
-    loss = use(x, ids).sum()
-    expected = minigrad.autograd.grad(loss, x, retain_graph=True)[0].tolist()
-    ids[:] = 0
+@pytest.mark.parametrize("kind", [np.array, list])
+def test_an_array_or_list_changed_after_the_lookup(kind, device):
+    x, ids = minigrad.ones(2, device=device, requires_grad=True), kind([1, 1])
+    loss = x[ids].sum()
+    ids[0] = 0
     loss.backward()
-    assert x.grad.tolist() == expected
+    assert x.grad.tolist() == [0, 2]
 
 
-@pytest.mark.parametrize("lookup", [*LOOKUPS, F.cross_entropy, F.nll_loss])
+@pytest.mark.parametrize("lookup", LOOKUPS)
 def test_indices_changed_behind_the_counters_back(lookup):
     x, ids = minigrad.ones(2, 2, requires_grad=True), minigrad.tensor([0, 0])
     loss = lookup(x, ids).sum()
@@ -86,6 +84,25 @@ def test_indices_changed_behind_the_counters_back(lookup):
     ids.numpy()[:] = 1
     loss.backward()
     assert x.grad.tolist() == expected
+
+
+def test_a_mask_changed_after_the_lookup(device):
+    x = minigrad.ones(2, device=device, requires_grad=True)
+    loss = x[mask := x > 0].sum()
+    mask[0] = False
+    with pytest.raises(RuntimeError, match=STALE):
+        loss.backward()
+
+
+def test_a_write_to_a_value_that_no_needed_rule_reads(device):
+    def program(lib, x):
+        hidden, total = x * 1, lib.no_grad()(x.sum)(1)
+        results = [lib.nn.functional.linear(hidden, x.new_ones(2, 3)), hidden.softmax(0), hidden.mean()]
+        hidden += 1
+        total += x[:, 0]
+        return *results, total - x.detach().sum(1)
+
+    assert_agrees(program, MATRIX, device=device, second=False)
 
 
 def test_a_batch_refilled_through_numpy():

@@ -70,6 +70,17 @@ def test_a_second_pass_needs_retain_graph(device):
             loss.backward()
 
 
+def test_a_graph_that_saved_nothing_can_run_again(device):
+    def program(lib, device):
+        x = leaf(lib, device, 1.0, 2.0)
+        loss = (x + 1).mean()
+        loss.backward()
+        loss.backward()
+        return x.grad, [node is None for node, _ in (x * x.detach()).grad_fn.next_functions]
+
+    assert_same_result(program, device)
+
+
 def test_grad_runs_only_the_nodes_that_lead_to_its_inputs(device):
     def program(lib, device):
         x, y = leaf(lib, device, 1.0), leaf(lib, device, 2.0)

@@ -61,6 +61,8 @@ MISTAKES = {
     "F.scaled_dot_product_attention(x, x.T, x)": "queries, width",
     "lib.tensor([[1], [1, 2]])": "equal lengths",
     "lib.tensor([x, x])": "stack",
+    "lib.tensor([300], dtype=lib.uint8)": "overflow",
+    "x.detach().__setitem__(0, np.ones(3))": "minigrad.tensor",
     "lib.zeros(-1)": "negative",
     "lib.arange(3, 0)": "never lead",
     "lib.multinomial(-x, 1)": "softmax",

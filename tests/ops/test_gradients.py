@@ -18,9 +18,9 @@ from tests.oracle import assert_agrees, assert_same, to_numpy
 
 # These have no gradient to check. test_creation.py, test_sampling.py, test_convert.py and tests/core/ cover them.
 NO_GRADIENT = """allclose equal item tolist numpy register_hook retain_grad detach_ bernoulli multinomial uniform_
-normal_ bernoulli_ squeeze_ unsqueeze_ new_zeros new_ones new_empty new_full new_tensor"""
+normal_ bernoulli_ random_ squeeze_ unsqueeze_ new_zeros new_ones new_empty new_full new_tensor"""
 ALIASES = "clip clip_ swapaxes concat concatenate view_as reshape_as expand_as"
-IN_PLACE = sorted(name[:-1] for name in vars(Methods) if name[:-1] in CASES and name not in NO_GRADIENT.split())
+IN_PLACE = sorted(name for name in CASES if f"{name}_" in set(vars(Methods)) - set(NO_GRADIENT.split()))
 
 
 @pytest.mark.parametrize("name", sorted(CASES))

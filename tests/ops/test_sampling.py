@@ -21,6 +21,7 @@ N = 20_000
         (lambda x: minigrad.normal(1, 0.5, (N,), device=x.device), 1, 0.5),
         (lambda x: minigrad.bernoulli(x * 0.2), 0.2, 0.4),
         (lambda x: x.bernoulli_(0.8), 0.8, 0.4),
+        (lambda x: x.long().random_(2), 0.5, 0.5),
         (lambda x: x.uniform_(-3, -1), -2, 3**-0.5),
         (lambda x: x.normal_(5, 0.1), 5, 0.1),
         (lambda x: F.dropout(x, 0.2), 1, 0.5),

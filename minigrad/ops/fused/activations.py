@@ -31,9 +31,9 @@ class Gelu(Fused):
         self.kept = (1 + erf(x / math.sqrt(2))) / 2
         return x * self.kept
 
-    def backward(self, grad: Array, x: Array) -> list[Array]:
+    def backward_x(self, grad: Array, x: Array) -> Array:
         density = np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
-        return [grad * (self.kept + x * density)]
+        return grad * (self.kept + x * density)
 
 
 class TanhGelu(Fused):
@@ -49,9 +49,9 @@ class TanhGelu(Fused):
         self.kept = 1 / (1 + np.exp((x * x * (-2 * B) - 2 * A) * x))
         return x * self.kept
 
-    def backward(self, grad: Array, x: Array) -> list[Array]:
+    def backward_x(self, grad: Array, x: Array) -> Array:
         gate = self.kept
-        return [((x * x * (6 * B) + 2 * A) * x * (1 - gate) + 1) * gate * grad]
+        return ((x * x * (6 * B) + 2 * A) * x * (1 - gate) + 1) * gate * grad
 
 
 class Dropout(Fused):
@@ -70,8 +70,8 @@ class Dropout(Fused):
         out *= self.scale
         return out
 
-    def backward(self, grad: Array, mask: Array) -> list[Array]:
-        return [self.forward(grad, mask), None]
+    def backward_x(self, grad: Array, mask: Array) -> Array:
+        return self.forward(grad, mask)
 
 
 @public

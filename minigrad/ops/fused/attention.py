@@ -53,7 +53,7 @@ class Attention(Fused):
         grad_query, grad_key = grad_scores @ key, grad_scores.mT @ query
         grad_query *= self.scale
         grad_key *= self.scale
-        return [grad_query, grad_key, grad_value, grad_scores if self.needs[3] else None, None][: len(self.needs)]
+        return [grad_query, grad_key, grad_value, grad_scores, None]
 
     def _dropped(self, x: Array, keep: Array) -> Array:
         return x if keep is None else x * keep * self.dropout_scale

@@ -17,15 +17,13 @@ if TYPE_CHECKING:
 
 
 class Fused(Op):
-    """`definition` says what the op means, in primitives; `forward` and `backward` say it fast, on arrays.
+    """`definition` says what the op means, in primitives; `forward` and the backward rules say it fast, on arrays.
 
-    `backward` returns a gradient for each input that `self.needs` one. It may read what `forward` left in `self.kept`,
-    but writes to nothing that it did not make. Arrays carry no history, so higher derivatives use the definition.
+    A rule may read what `forward` left in `self.kept`, but writes to nothing that it did not make. Arrays carry no
+    history, so higher derivatives use the definition.
     """
 
     definition: Callable[..., Tensor]
-    backward: Callable[..., Sequence[Any]]
-    needs: Sequence[bool]
     kept: Any = None
 
     @classmethod
@@ -37,9 +35,11 @@ class Fused(Op):
         if mode.grad_enabled:
             return self._differentiate_definition(grads[0], needs)
         self._require_saved()
-        self.needs, (_, reads) = needs, self._rules(len(needs))[0]
-        arrays = self.backward(grads[0]._array, *(self._restore(place)._array for place in reads))
-        return [None if array is None else core.wrap(array) for array in arrays]
+        return super()._differentiate(grads, needs)[: len(needs)]  # an optional input may have been left out
+
+    def _run_rule(self, grad: Tensor, name: str, reads: list[int]) -> Any:
+        result = getattr(self, name)(grad._array, *[self._restore(place)._array for place in reads])
+        return [None if x is None else core.wrap(x) for x in result] if name == "backward" else core.wrap(result)
 
     def _differentiate_definition(self, grad: Tensor, needs: Sequence[bool]) -> Sequence[Tensor | None]:
         inputs = [self._restore(place)[...] for place in range(len(needs))]  # fresh views: f(x, x) has two roles for x

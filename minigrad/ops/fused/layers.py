@@ -12,7 +12,7 @@ from minigrad._refusals import public, refuse
 from minigrad.backend import Array, add_rows, column_sum, row_dot, row_sum
 from minigrad.ops.arguments import integers
 from minigrad.ops.fused.base import Fused, rows
-from minigrad.ops.index import require_indices
+from minigrad.ops.index import derived, require_indices
 from minigrad.ops.promotion import require_floats
 
 if TYPE_CHECKING:
@@ -31,11 +31,14 @@ class Linear(Fused):
             out += bias
         return out.reshape(*x.shape[:-1], len(weight))
 
-    def backward(self, grad: Array, x: Array, weight: Array) -> list[Array]:
-        grad = rows(grad)
-        grad_x = (grad @ weight).reshape(x.shape) if self.needs[0] else None
-        grad_weight = grad.T @ rows(x) if self.needs[1] else None
-        return [grad_x, grad_weight, column_sum(grad)][: len(self.needs)]
+    def backward_x(self, grad: Array, weight: Array) -> Array:
+        return (rows(grad) @ weight).reshape(self.input_shape)
+
+    def backward_weight(self, grad: Array, x: Array) -> Array:
+        return rows(grad).T @ rows(x)
+
+    def backward_bias(self, grad: Array) -> Array:
+        return column_sum(rows(grad))
 
 
 class Embedding(Fused):
@@ -50,12 +53,12 @@ class Embedding(Fused):
     def forward(self, weight: Array, ids: Array) -> Array:
         return np.take(weight, ids, axis=0)
 
-    def backward(self, grad: Array, ids: Array) -> list[Array]:
+    def backward_weight(self, grad: Array, ids: Array) -> Array:
         grad_weight = np.zeros_like(grad, shape=self.input_shape, order="C")
         add_rows(grad_weight, ids.reshape(-1), rows(grad))
         if self.padding is not None:
             grad_weight[self.padding] = 0
-        return [grad_weight, None]
+        return grad_weight
 
 
 class LayerNorm(Fused):
@@ -126,7 +129,8 @@ def embedding(
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
         raise AssertionError(f"padding_idx {padding_idx} is not one of the embedding's {len(weight)} rows.")
     require_indices("embedding", input, len(weight))
-    return Embedding.apply(weight, input.long(), padding=None if padding_idx is None else padding_idx % len(weight))
+    padding = None if padding_idx is None else padding_idx % len(weight)
+    return Embedding.apply(weight, derived(input.long(), input), padding=padding)
 
 
 @public

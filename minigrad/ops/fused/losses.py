@@ -11,6 +11,7 @@ from minigrad._refusals import public, refuse
 from minigrad.backend import Array, dtypes, row_max, row_sum
 from minigrad.ops.compare import keep
 from minigrad.ops.fused.base import Fused
+from minigrad.ops.index import derived
 from minigrad.ops.promotion import require_floats
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class CrossEntropy(Fused):
         self.kept = odds, total
         return (np.log(total) - expected).reshape(-1)
 
-    def backward(self, grad: Array, target: Array) -> list[Array]:
+    def backward_logits(self, grad: Array, target: Array) -> Array:
         (odds, total), grad = self.kept, grad[:, None]
         count, classes = odds.shape
         grad_logits = odds * (grad / total)
@@ -48,7 +49,7 @@ class CrossEntropy(Fused):
             grad_logits -= grad * (self.smoothing / classes)
         each_row = backend.library(backend.device_of(odds)).arange(count)
         grad_logits[each_row, target] -= (1 - self.smoothing) * grad[:, 0]
-        return [grad_logits, None]
+        return grad_logits
 
 
 @public
@@ -135,9 +136,8 @@ def _classes(name: str, x: Tensor, target: Tensor, ignore_index: int) -> tuple[T
         )
     if target.dtype not in (dtypes.int64, dtypes.uint8):
         raise RuntimeError(f"{name} needs class indices of int64, but got {target.dtype}. Convert them with .long().")
-    target = target.flatten().long()
-    counted = target != ignore_index
-    classes = target * counted
+    counted = target.flatten().long() != ignore_index
+    classes = derived(target.flatten().long() * counted, target)
     backend.check_range(classes._array, 0, x.shape[min(1, x.ndim - 1)], "target class")
     return classes, counted
 

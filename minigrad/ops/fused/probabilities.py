@@ -21,7 +21,8 @@ class Softmax(Fused):
     """pᵢ = exp(xᵢ) / Σ exp(xⱼ), so dpᵢ/dxⱼ = pᵢ (δᵢⱼ − pⱼ), and with g = dL/dp, dL/dx = p (g − Σ g p)."""
 
     def definition(self, x: Tensor) -> Tensor:
-        return (x - x.logsumexp(-1, keepdim=True)).exp()
+        odds = _shifted(x).exp()
+        return odds / odds.sum(-1, keepdim=True)
 
     def forward(self, x: Array) -> Array:
         out = x - row_max(x)
@@ -29,25 +30,30 @@ class Softmax(Fused):
         out /= row_sum(out)
         return out
 
-    def backward(self, grad: Array, out: Array) -> list[Array]:
+    def backward_x(self, grad: Array, out: Array) -> Array:
         grad_x = grad - row_dot(grad, out)
         grad_x *= out
-        return [grad_x]
+        return grad_x
 
 
 class LogSoftmax(Fused):
     """yᵢ = xᵢ − ln Σ exp(xⱼ), so dyᵢ/dxⱼ = δᵢⱼ − exp(yⱼ), and with g = dL/dy, dL/dx = g − exp(y) Σ g."""
 
     def definition(self, x: Tensor) -> Tensor:
-        return x - x.logsumexp(-1, keepdim=True)
+        x = _shifted(x)
+        return x - x.exp().sum(-1, keepdim=True).log()
 
     def forward(self, x: Array) -> Array:
         out = x - row_max(x)
         out -= np.log(row_sum(np.exp(out)))
         return out
 
-    def backward(self, grad: Array, out: Array) -> list[Array]:
-        return [grad - np.exp(out) * row_sum(grad)]
+    def backward_x(self, grad: Array, out: Array) -> Array:
+        return grad - np.exp(out) * row_sum(grad)
+
+
+def _shifted(x: Tensor) -> Tensor:
+    return x - x.detach().amax(-1, keepdim=True) if x.numel() else x
 
 
 def _along(op: type[Fused], x: Tensor, dim: int | None, dtype: dtypes.dtype | None) -> Tensor:
