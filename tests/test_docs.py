@@ -41,7 +41,18 @@ def listed(title):
 
 @pytest.mark.parametrize(
     "path",
-    ["autograd", "autograd.functional", "cuda", "nn", "nn.functional", "nn.init", "nn.utils", "optim", "optim.lr_scheduler", "utils.data"],
+    [
+        "autograd",
+        "autograd.functional",
+        "cuda",
+        "nn",
+        "nn.functional",
+        "nn.init",
+        "nn.utils",
+        "optim",
+        "optim.lr_scheduler",
+        "utils.data",
+    ],
 )
 def test_the_listed_names_are_those_offered_and_are_pytorchs(path):
     ours, theirs = (functools.reduce(getattr, path.split("."), lib) for lib in (minigrad, torch))

@@ -7,9 +7,8 @@ from typing import Any
 
 from minigrad._refusals import refuse
 from minigrad.core import Op, Tensor
-from minigrad.core.graph import Edge
+from minigrad.core.graph import Edge, tie_views
 from minigrad.core.mode import mode, recording
-from minigrad.core.op import tie_views
 
 
 class Context:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from minigrad.core.mode import mode
+
 if TYPE_CHECKING:
     from minigrad.core import Tensor
 
@@ -63,3 +65,13 @@ def leaf_node(tensor: Tensor) -> Node:
     node = Node()
     node.birth, node.keepers = next(clock), {0: weakref.ref(tensor)}
     return node
+
+
+def tie_views(source: Tensor, outputs: Sequence[Tensor], writable: bool) -> None:
+    """Those outputs that share the source's memory also share its write counter, and its base."""
+    base = source._view.base if source._view else source
+    if (source._view and not source._view.writable) or (base._edge and not mode.grad_enabled):
+        writable = False
+    for out in outputs:
+        if np.may_share_memory(out._array, source._array) or not out._array.size:
+            out._version, out._view = source._version, View(base, base._edge, writable)

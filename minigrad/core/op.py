@@ -11,7 +11,7 @@ import numpy as np
 
 from minigrad import core
 from minigrad.backend import Array
-from minigrad.core.graph import Edge, Node, Version, View, clock
+from minigrad.core.graph import Edge, Node, Version, clock, tie_views
 from minigrad.core.mode import mode
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ class Op(Node):
     saved: dict[int, Saved] | None  # None once freed
     pieces: Sequence[tuple[int, ...]] | None = None  # the outputs' shapes, if `forward` returns a list
 
+    # Forward
+
     @classmethod
     @np.errstate(all="ignore")  # inf and NaN are values like any other
     def apply(cls, *inputs: Tensor, **options: Any) -> Any:
@@ -47,7 +49,7 @@ class Op(Node):
         else:
             outputs = [core.wrap(result)]
         if cls.makes_views:
-            tie_views(inputs[0], outputs, writable=not several and (mode.grad_enabled or not inputs[0]._edge))
+            tie_views(inputs[0], outputs, writable=not several)
         if mode.grad_enabled:
             op._record(inputs, outputs)
         for observer in mode.observers:
@@ -79,6 +81,71 @@ class Op(Node):
         for place in self._places_to_save(tuple(map(bool, edges))):
             self._save(place, outputs[0] if place == OUT else inputs[place])
 
+    def _save(self, place: int, tensor: Tensor) -> None:
+        array, version = tensor._array, tensor._version
+        if version.lent or array.dtype.kind == "i":  # a write through NumPy goes uncounted, so put these out of reach
+            array = array.copy()
+        edge = None if place == OUT else tensor._edge  # the output's edge leads back here, and would make a cycle
+        self._require_saved()[place] = array, version, version.writes, edge
+
+    # Backward
+
+    def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
+        """From the gradients of the outputs, by index, to those of the inputs that need one."""
+        grad: Tensor | list[Tensor]
+        if self.pieces is None:
+            grad = grads[0]
+        else:
+            like = next(iter(grads.values()))
+            grad = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
+        rules = self._rules(len(needs))
+        if rules[0][0] == "backward":
+            return self._run_rule(grad, *rules[0])
+        return [self._run_rule(grad, *rule) if need else None for need, rule in zip(needs, rules, strict=False)]
+
+    def _run_rule(self, grad: Any, name: str, reads: list[int]) -> Any:
+        return getattr(self, name)(grad, *map(self._restore, reads))
+
+    def _restore(self, place: int) -> Tensor:
+        array, version, writes, edge = self._require_saved()[place]
+        if version.writes != writes:
+            raise RuntimeError(
+                f"The gradient of {self.title} needs its {'output' if place == OUT else f'input {place}'}, of shape "
+                f"{list(array.shape)}, which has since been modified by an inplace operation. Write `x = x + y` for "
+                "`x += y`, change a clone(), or call backward() before the optimiser's step."
+            )
+        tensor = core.wrap(array, version)
+        if mode.grad_enabled:  # this backward pass is itself being recorded
+            tensor._edge = Edge(self, 0, array.shape, array.dtype) if place == OUT else edge
+        return tensor
+
+    def _require_saved(self) -> dict[int, Saved]:
+        if self.saved is None:
+            raise RuntimeError(
+                f"Trying to go backward through {self.title} a second time, but the first pass freed its saved values. "
+                "Give that pass retain_graph=True, or detach() the tensors that you carry from one step to the next."
+            )
+        return self.saved
+
+    def _free(self) -> None:
+        if self.saved:
+            self.saved = None
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """The shape of the first input, for its rule. Shapes need no saving."""
+        assert self.edges[0] is not None
+        return self.edges[0].shape
+
+    @property
+    def title(self) -> str:
+        return type(self).__name__
+
+    def __repr__(self) -> str:
+        return f"<{self.title}Backward0>"
+
+    # Reading the subclass's signatures, once
+
     @classmethod
     @functools.cache
     def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:
@@ -98,71 +165,3 @@ class Op(Node):
             wanted = list(inspect.signature(getattr(cls, rule)).parameters)[2:] if hasattr(cls, rule) else []
             rules[name] = rule, [place for word in wanted for place, each in places if each == word]
         return [rules[name] for name in names]
-
-    def _save(self, place: int, tensor: Tensor) -> None:
-        array, version = tensor._array, tensor._version
-        if version.lent or array.dtype.kind == "i":  # a write through NumPy goes uncounted, so put these out of reach
-            array = array.copy()
-        edge = None if place == OUT else tensor._edge  # the output's edge leads back here, and would make a cycle
-        self._require_saved()[place] = array, version, version.writes, edge
-
-    def _require_saved(self) -> dict[int, Saved]:
-        if self.saved is None:
-            raise RuntimeError(
-                f"Trying to go backward through {self.title} a second time, but the first pass freed its saved values. "
-                "Give that pass retain_graph=True, or detach() the tensors that you carry from one step to the next."
-            )
-        return self.saved
-
-    def _restore(self, place: int) -> Tensor:
-        array, version, writes, edge = self._require_saved()[place]
-        if version.writes != writes:
-            raise RuntimeError(
-                f"The gradient of {self.title} needs its {'output' if place == OUT else f'input {place}'}, of shape "
-                f"{list(array.shape)}, which has since been modified by an inplace operation. Write `x = x + y` for "
-                "`x += y`, change a clone(), or call backward() before the optimiser's step."
-            )
-        tensor = core.wrap(array, version)
-        if mode.grad_enabled:  # this backward pass is itself being recorded
-            tensor._edge = Edge(self, 0, array.shape, array.dtype) if place == OUT else edge
-        return tensor
-
-    def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
-        """From the gradients of the outputs, by index, to those of the inputs that need one."""
-        grad: Tensor | list[Tensor]
-        if self.pieces is None:
-            grad = grads[0]
-        else:
-            like = next(iter(grads.values()))
-            grad = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
-        rules = self._rules(len(needs))
-        if rules[0][0] == "backward":
-            return self._run_rule(grad, *rules[0])
-        return [self._run_rule(grad, *rule) if need else None for need, rule in zip(needs, rules, strict=False)]
-
-    def _run_rule(self, grad: Any, name: str, reads: list[int]) -> Any:
-        return getattr(self, name)(grad, *map(self._restore, reads))
-
-    def _free(self) -> None:
-        if self.saved:
-            self.saved = None
-
-    @property
-    def input_shape(self) -> tuple[int, ...]:
-        """The shape of the first input, for its rule. Shapes need no saving."""
-        assert self.edges[0] is not None
-        return self.edges[0].shape
-
-    @property
-    def title(self) -> str:
-        return type(self).__name__
-
-    def __repr__(self) -> str:
-        return f"<{self.title}Backward0>"
-
-
-def tie_views(source: Tensor, outputs: Sequence[Tensor], writable: bool) -> None:
-    base, writable = (source._view.base, writable and source._view.writable) if source._view else (source, writable)
-    for out in outputs:
-        if np.may_share_memory(out._array, source._array) or not out._array.size:
-            out._version, out._view = source._version, View(base, base._edge, writable)

@@ -39,7 +39,7 @@ class Replace(Op):
 
 def overwrite(target: Tensor, function: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
     """Store function(target, ...) in target."""
-    operands = (target, *args, *kwargs.values())
+    operands = (target._view.base if target._view else target, *args, *kwargs.values())
     tracked = mode.grad_enabled and any(isinstance(x, core.Tensor) and x.requires_grad for x in operands)
     _check_writable(target, tracked)
     result = function(target.clone() if tracked else target, *args, **kwargs)  # a rule may need the old values

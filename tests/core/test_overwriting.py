@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import minigrad
 from minigrad.nn import functional as F
@@ -139,12 +140,17 @@ def test_writes_reach_every_view(program, device):
     assert_agrees(program, MATRIX, device=device)
 
 
+def library_of(x):
+    return minigrad if isinstance(x, minigrad.Tensor) else torch
+
+
 @pytest.mark.parametrize(
     ("write", "message"),
     [
         (lambda x: x.add_(1), "no_grad"),
         (lambda x: x[0].zero_(), "leaf"),
         (lambda x: (x * 1).chunk(2)[0].mul_(2), "clone"),
+        (lambda x: library_of(x).no_grad()((x * 1).t)().mul_(2), "made under no_grad"),
         (lambda x: (x * 1).expand(2, 2, 2).add_(1), "one place in memory"),
         (lambda x: (x * 1)[0].add_(x), r"shape \[2, 2\] cannot be written into shape \[2\]"),
         (lambda x: x.long().div_(2), "cannot be written into minigrad.int64"),
