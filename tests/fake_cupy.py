@@ -200,7 +200,7 @@ def modules():
         is_available=lambda: True,
         asarray=lambda x: x if isinstance(x, ndarray) else ndarray(np.array(x, order="K")),
         full=lambda shape, value, dtype: _wrap(np.full(shape, _unwrap(value), dtype)),
-        zeros=lambda shape: _wrap(np.zeros(shape)),
+        zeros=lambda shape, dtype=float: _wrap(np.zeros(shape, dtype)),
         arange=lambda stop: _wrap(np.arange(stop)),
         random=types.SimpleNamespace(default_rng=_default_rng),
         lib=types.SimpleNamespace(stride_tricks=types.SimpleNamespace(as_strided=_as_strided)),

@@ -71,7 +71,8 @@ def library(where: Device) -> Any:
 
 
 def full(shape: tuple[int, ...], value: Any, dtype: np.dtype, where: Device) -> Array:
-    return library(where).full(shape, value, dtype)
+    module = library(where)
+    return module.zeros(shape, dtype) if type(value) is int and value == 0 else module.full(shape, value, dtype)
 
 
 def move(array: Array, where: Device) -> Array:

@@ -2,13 +2,23 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from minigrad.backend.devices import Array, device_of, library, on_host
 
+_BLOCK = 2**15  # elements
 _LONG_SUM = 4096  # terms that float32 can add one by one and still be right to about five digits
+
+
+def in_blocks(*arrays: Array) -> Iterable[Sequence[Array]]:
+    """Matching flat pieces of same-shaped arrays, small enough that a chain of elementwise steps stays in the cache."""
+    size = arrays[0].size
+    if size <= _BLOCK or not on_host(arrays[0]) or not all(x.flags.c_contiguous for x in arrays):
+        return [arrays]
+    flat = [x.reshape(-1) for x in arrays]
+    return ([x[start : start + _BLOCK] for x in flat] for start in range(0, size, _BLOCK))
 
 
 def erf(x: Array) -> Array:
@@ -47,7 +57,7 @@ _host_ones = functools.lru_cache(maxsize=32)(np.ones)
 
 def row_sum(x: Array) -> Array:
     """x.sum(-1, keepdims=True) as a product with ones: NumPy's reductions are slow over short rows."""
-    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    rows = x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
     return (rows @ _ones(x.shape[-1], x)).reshape(*x.shape[:-1], 1)
 
 

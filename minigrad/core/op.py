@@ -45,7 +45,7 @@ class Op(Node):
             vars(op).update(options)
         result = op._compute(inputs)
         if several := type(result) is list:
-            outputs, op.pieces = [core.wrap(array) for array in result], [array.shape for array in result]
+            outputs, op.pieces = list(map(core.wrap, result)), [array.shape for array in result]
         else:
             outputs = [core.wrap(result)]
         if cls.makes_views:

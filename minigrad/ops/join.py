@@ -14,7 +14,7 @@ from minigrad.backend import Array
 from minigrad.core.op import Op
 from minigrad.ops.arguments import axis_of, integers
 from minigrad.ops.promotion import promote
-from minigrad.ops.shape import along
+from minigrad.ops.shape import Reshape, along
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -105,7 +105,9 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 
 @public
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    return tuple(piece.squeeze(dim) for piece in split(input, [1] * _length(input, dim), dim))
+    pieces, axis = split(input, [1] * _length(input, dim), dim), axis_of(dim, input.ndim)
+    shape = input._array.shape[:axis] + input._array.shape[axis + 1 :]
+    return tuple(Reshape.apply(piece, shape=shape) for piece in pieces)
 
 
 @public

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minigrad._refusals import public
-from minigrad.backend import Array
+from minigrad.backend import Array, in_blocks
 from minigrad.core import wrap
 from minigrad.optim.optimizer import Group, Optimizer, Params, require_non_negative
 
@@ -40,24 +40,25 @@ class Adam(Optimizer):
 
     def _update(self, weight: Array, grad: Array, state: dict[str, Any], group: Group) -> None:
         lr, decay, (beta1, beta2) = float(group["lr"]), float(group["weight_decay"]), map(float, group["betas"])
+        means = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
         if not state:
-            means = ["exp_avg", "exp_avg_sq"] + ["max_exp_avg_sq"] * bool(group["amsgrad"])
             state.update(step=wrap(np.float32(0)), **{name: wrap(np.zeros_like(weight)) for name in means})
-        state["step"]._array += 1
-        t, m, v = float(state["step"]._array), state["exp_avg"]._array, state["exp_avg_sq"]._array
-
-        if decay and group["decoupled_weight_decay"]:
-            weight *= 1 - lr * decay
-        elif decay:
-            grad = grad + decay * weight
-        m *= beta1
-        m += (1 - beta1) * grad
-        v *= beta2
-        v += (1 - beta2) * grad * grad
-        if group["amsgrad"]:  # the divisor never shrinks (Reddi, Kale and Kumar, 2018)
-            v = np.maximum(state["max_exp_avg_sq"]._array, v, out=state["max_exp_avg_sq"]._array)
+        t = state["step"]._array[...] = state["step"]._array.item() + 1
         m_shortfall, root_v_shortfall = 1 - beta1**t, math.sqrt(1 - beta2**t)
-        weight -= m / (np.sqrt(v) + float(group["eps"]) * root_v_shortfall) * (lr * root_v_shortfall / m_shortfall)
+        rate, eps = lr * root_v_shortfall / m_shortfall, float(group["eps"]) * root_v_shortfall  # the hats, folded in
+
+        for w, g, m, v, *peak in in_blocks(weight, grad, *[state[name]._array for name in means]):
+            if decay and group["decoupled_weight_decay"]:
+                w *= 1 - lr * decay
+            elif decay:
+                g = g + decay * w
+            m *= beta1
+            m += (1 - beta1) * g
+            v *= beta2
+            v += (1 - beta2) * g * g
+            if peak:  # AMSGrad: the divisor never shrinks (Reddi, Kale and Kumar, 2018)
+                v = np.maximum(peak[0], v, out=peak[0])
+            w -= rate * m / (np.sqrt(v) + eps)
 
 
 class AdamW(Adam):

@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad import core
 from minigrad._refusals import public
-from minigrad.backend import Array, erf, streams
+from minigrad.backend import Array, erf, in_blocks, streams
 from minigrad.ops.fused.base import Fused
 from minigrad.ops.inplace import overwrite
 from minigrad.ops.promotion import require_floats
@@ -46,12 +46,17 @@ class TanhGelu(Fused):
         return x * (1 + (A * x + B * x**3).tanh()) / 2
 
     def forward(self, x: Array) -> Array:
-        self.kept = 1 / (1 + np.exp((x * x * (-2 * B) - 2 * A) * x))
-        return x * self.kept
+        out, self.kept = np.empty_like(x), np.empty_like(x)
+        for z, gate, y in in_blocks(x, self.kept, out):
+            np.divide(1, 1 + np.exp((z * z * (-2 * B) - 2 * A) * z), out=gate)
+            np.multiply(z, gate, out=y)
+        return out
 
     def backward_x(self, grad: Array, x: Array) -> Array:
-        gate = self.kept
-        return ((x * x * (6 * B) + 2 * A) * x * (1 - gate) + 1) * gate * grad
+        grad_x = np.empty_like(x)
+        for z, gate, upstream, result in in_blocks(x, self.kept, grad, grad_x):
+            np.multiply(((z * z * (6 * B) + 2 * A) * z * (1 - gate) + 1) * gate, upstream, out=result)
+        return grad_x
 
 
 class Dropout(Fused):

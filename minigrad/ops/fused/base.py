@@ -53,4 +53,4 @@ class Fused(Op):
 
 def rows(x: Array) -> Array:
     """[..., width] as [rows, width]. One tall matrix product is much faster than a batch of short ones."""
-    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    return x if x.ndim == 2 else x.reshape(-1 if x.size else math.prod(x.shape[:-1]), x.shape[-1])

@@ -105,7 +105,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             f"linear cannot apply a weight of shape {list(sizes)} to an input of shape {list(given)}: the input's "
             "last size must equal in_features, the weight's last size."
         )
-    if not weight.is_floating_point() or len(sizes) == 1 or (bias is not None and bias._array.shape != sizes[:1]):
+    if weight._array.dtype.kind != "f" or len(sizes) == 1 or (bias is not None and bias._array.shape != sizes[:1]):
         return input @ weight.t() if bias is None else input @ weight.t() + bias
     operands = (input, weight) if bias is None else (input, weight, bias)
     require_floats("linear", *operands)
