@@ -37,8 +37,9 @@ READING, WRITING = ([step.strip() for step in text.strip().replace("\n", ";").sp
 SHAPES = [(3, 3), (3, 3), (3, 3), (3,), (1, 3), (3, 1), (2, 3, 3), ()]
 DTYPES = ["float64", "float64", "float32", "float32", "int64"]
 # The errors that only one library may raise. The two save different values for backward; we refuse every write to an
-# expanded tensor; PyTorch lacks some integer kernels, and trips over a tracked value written into an integer tensor.
-ONLY_OURS = "modified by an inplace|share one place in memory"
+# expanded tensor, and the softmax of integers even if there are none; PyTorch lacks some integer kernels, and trips
+# over a tracked value written into an integer tensor.
+ONLY_OURS = "modified by an inplace|share one place in memory|softmax needs"
 ONLY_THEIRS = "modified by an inplace|not implemented for|isDifferentiableType|Autograd not support dtype"
 
 recent = st.integers(0, 5)

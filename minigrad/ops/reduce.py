@@ -21,44 +21,54 @@ if TYPE_CHECKING:
     from minigrad.core import Tensor
 
 
-class Sum(Op):
+class Reduction(Op):
+    """Reduces some axes to size 1, and drops them unless `keepdim`."""
+
+    axes: tuple[int, ...]
+    keepdim: bool
+
+    def dropped(self, reduced: Array) -> Array:
+        return reduced if self.keepdim else reduced.reshape(_without(self.axes, reduced.shape))
+
+    def restored(self, y: Tensor) -> Tensor:
+        """With the dropped axes back, so that it broadcasts against the input."""
+        return y if self.keepdim else y.reshape([1 if i in self.axes else n for i, n in enumerate(self.input_shape)])
+
+
+class Sum(Reduction):
     """y = Σ xᵢ, so dy/dxᵢ = 1: every term gets a copy of the gradient."""
 
-    axes: tuple[int, ...]
-
     def forward(self, x: Array) -> Array:
-        return backend.total(x, self.axes)
+        return self.dropped(backend.total(x, self.axes))
 
     def backward_x(self, grad: Tensor) -> Tensor:
-        return grad.expand(self.input_shape)
+        return self.restored(grad).expand(self.input_shape)
 
 
-class Mean(Op):
+class Mean(Reduction):
     """y = Σ xᵢ / n, so dy/dxᵢ = 1 / n."""
 
-    axes: tuple[int, ...]
     n: int
 
     def forward(self, x: Array) -> Array:
-        return backend.total(x, self.axes) / self.n
+        return self.dropped(backend.total(x, self.axes)) / self.n
 
     def backward_x(self, grad: Tensor) -> Tensor:
-        return (grad / self.n).expand(self.input_shape)
+        return self.restored(grad / self.n).expand(self.input_shape)
 
 
-class Extreme(Op):
+class Extreme(Reduction):
     """y = max xᵢ (or min), so the elements that equal y share the gradient evenly, and the rest get none."""
 
-    axes: tuple[int, ...]
     largest: bool
     nan_wins: bool  # in PyTorch's max(x), the gradient goes to the NaNs; in its amax, it is NaN itself
 
     def forward(self, x: Array) -> Array:
-        return x.max(self.axes, keepdims=True) if self.largest else x.min(self.axes, keepdims=True)
+        return self.dropped((x.max if self.largest else x.min)(self.axes, keepdims=True))
 
     def backward_x(self, grad: Tensor, x: Tensor, out: Tensor) -> Tensor:
-        winners = (x == out) | (x.isnan() & self.nan_wins)
-        return grad / winners.sum(self.axes, keepdim=True) * winners
+        winners = (x == self.restored(out)) | (x.isnan() & self.nan_wins)
+        return self.restored(grad) / winners.sum(self.axes, keepdim=True) * winners
 
 
 class Cumsum(Op):
@@ -73,10 +83,13 @@ class Cumsum(Op):
         return grad.flip(self.axis).cumsum(self.axis).flip(self.axis)
 
 
+def _without(axes: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for axis, size in enumerate(shape) if axis not in axes)
+
+
 def finish(reduced: Tensor, axes: tuple[int, ...], keepdim: bool) -> Tensor:
-    """The primitives leave each reduced axis in place, with size 1, so that gradients broadcast. Drop them if asked."""
-    reduced = reduced.contiguous()
-    return reduced if keepdim else reduced.reshape([n for i, n in enumerate(reduced.shape) if i not in axes])
+    """The last step of a composed reduction, which has kept its axes so far."""
+    return (reduced if keepdim else reduced.reshape(_without(axes, reduced.shape))).contiguous()
 
 
 def _accumulating(x: Tensor, dtype: dtypes.dtype | None) -> Tensor:
@@ -90,7 +103,7 @@ def _count(x: Tensor, axes: tuple[int, ...]) -> int:
 @public
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
     x, axes = _accumulating(input, dtype), axes_of(dim, input.ndim)
-    return finish(Sum.apply(x, axes=axes).to(x.dtype), axes, keepdim)
+    return Sum.apply(x, axes=axes, keepdim=keepdim).to(x.dtype).contiguous()
 
 
 @public
@@ -101,7 +114,7 @@ def sum_to_size(input: Tensor, *size: Any) -> Tensor:
     if len(padded) > len(stretched) or builtins.any(n not in (1, m) for n, m in zip(padded, stretched, strict=True)):
         raise RuntimeError(f"Cannot sum shape {list(stretched)} down to {list(shape)}, which does not broadcast to it.")
     axes = tuple(axis for axis, n in enumerate(padded) if n != stretched[axis])
-    return (Sum.apply(input, axes=axes) if axes else input).reshape(shape)
+    return (Sum.apply(input, axes=axes, keepdim=True) if axes else input).reshape(shape)
 
 
 @public
@@ -109,7 +122,7 @@ def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype
     x = input.to(dtype or input.dtype)
     require_floats("mean", x)
     axes = axes_of(dim, x.ndim)
-    return finish(Mean.apply(x, axes=axes, n=_count(x, axes)), axes, keepdim)
+    return Mean.apply(x, axes=axes, keepdim=keepdim, n=_count(x, axes)).contiguous()
 
 
 @public
@@ -168,7 +181,7 @@ def extreme(x: Tensor, dim: Dims, keepdim: bool, largest: bool, nan_wins: bool =
     if _count(x, axes) == 0:
         error = RuntimeError if dim is None else IndexError
         raise error(f"There is no largest or smallest of no elements: the shape is {list(x.shape)}.")
-    return finish(Extreme.apply(x, axes=axes, largest=largest, nan_wins=nan_wins), axes, keepdim)
+    return Extreme.apply(x, axes=axes, keepdim=keepdim, largest=largest, nan_wins=nan_wins).contiguous()
 
 
 @public
