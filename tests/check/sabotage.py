@@ -20,7 +20,7 @@ WAYS = {
     "largest entry dropped": drop_largest,
     "0.01 added": lambda grad: grad + 0.01,
 }
-GRADIENTS_RETURNED = {"Attention": 4, "Linear": 3, "LayerNorm": 3, "Cat": 2}  # by a rule that serves several inputs
+GRADIENTS_RETURNED = {"Attention": 4, "LayerNorm": 3, "Cat": 2}  # by a rule that serves several inputs
 
 
 def _descendants(cls):
@@ -33,7 +33,7 @@ RULES = [
     if op.__module__.startswith("minigrad.")
     for rule in dir(op)
     if rule.startswith("backward")
-    for slot in range(GRADIENTS_RETURNED.get(op.__name__, 1))
+    for slot in range(GRADIENTS_RETURNED[op.__name__] if rule == "backward" else 1)
 ]
 
 
