@@ -1,0 +1,45 @@
+"""An op's formula and code, read from its source, so that the page cannot say anything else."""
+
+import inspect
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from minigrad.autograd._function import Call as FunctionCall
+from minigrad.core import Op
+from minigrad.explain._record import Lesson
+
+
+def author_of(op: Op) -> Any:
+    """The class in which the op's mathematics is written."""
+    return op.function if isinstance(op, FunctionCall) else type(op)
+
+
+def lesson_of(author: Any) -> Lesson:
+    names = [name for name in dir(author) if name in ("forward", "definition") or name.startswith("backward")]
+    methods = tuple((name, _source(getattr(author, name))) for name in names)
+    file = Path(inspect.unwrap(author.forward).__code__.co_filename).name
+    return Lesson(author.__name__, inspect.cleandoc(author.__doc__ or ""), file, methods)
+
+
+def roles_of(op: Op, count: int) -> list[str]:
+    """The names that `forward` gives to its tensors."""
+    forward = author_of(op).forward
+    names = [name for name in inspect.signature(forward).parameters if name not in ("self", "ctx")]
+    if isinstance(op, FunctionCall):
+        names = [name for name, is_tensor in zip(names, op.is_input, strict=False) if is_tensor] or names
+    return (names + (names[-1:] or ["input"]) * count)[:count]  # *parts names all the remaining inputs
+
+
+def options_of(op: Op) -> str:
+    """Such as "axes=(1,)". An op declares its options as annotations."""
+    options = ((name, getattr(op, name, None)) for name in inspect.get_annotations(type(op)))
+    plain = [(name, value) for name, value in options if isinstance(value, int | float | tuple | list)]
+    return ", ".join(f"{name}={value:.4g}" if type(value) is float else f"{name}={value}" for name, value in plain)
+
+
+def _source(method: Any) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(method)).rstrip()
+    except (OSError, TypeError):
+        return "# Python keeps no source for code typed at its prompt."

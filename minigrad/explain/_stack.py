@@ -1,0 +1,54 @@
+"""What Python's stack knows when an op runs: the user's line, the modules being called, and the variables' names."""
+
+import itertools
+import linecache
+import traceback
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from minigrad.check._state import Belongings
+from minigrad.core import Tensor
+from minigrad.explain._record import Line
+from minigrad.nn import Module
+
+
+class Names(Belongings):
+    """The paths, such as "encoder.0.weight", of the tensors and modules that a function can reach."""
+
+    def __init__(self, roots: dict[str, object]) -> None:
+        self.paths: dict[object, str] = {}
+        super().__init__(roots)
+
+    def _search(self, name: str, value: Any, depth: int) -> None:
+        if isinstance(value, Tensor | Module):
+            self.paths.setdefault(value, name)
+        super()._search(name, value, depth)
+
+
+def stack() -> list[FrameType]:
+    """The running frames, outermost first."""
+    return [frame for frame, _ in traceback.walk_stack(None)][::-1]
+
+
+def is_users(frame: FrameType) -> bool:
+    """A fused op's definition counts: inside it, that is the program being explained."""
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    return package not in ("minigrad", "numpy", "contextlib") or frame.f_code.co_name == "definition"
+
+
+def module_called_in(frame: FrameType) -> Module | None:
+    return frame.f_locals["self"] if frame.f_code is Module.__call__.__code__ else None
+
+
+def variables(frame: FrameType) -> Iterator[tuple[str, Tensor]]:
+    return ((name, x) for name, x in frame.f_locals.items() if isinstance(x, Tensor) and name.strip("_"))
+
+
+def line_of(frame: FrameType) -> Line:
+    code = frame.f_code
+    text = linecache.getline(code.co_filename, frame.f_lineno, frame.f_globals).encode()  # columns count bytes
+    first, last, start, end = next(itertools.islice(code.co_positions(), frame.f_lasti // 2, None))
+    start, end = start or 0, end if end and first == last else len(text)
+    before, running, after = (part.decode(errors="replace") for part in (text[:start], text[start:end], text[end:]))
+    return Line(code.co_filename, frame.f_lineno, before.lstrip(), running.rstrip(), after.rstrip())

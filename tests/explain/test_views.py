@@ -1,0 +1,88 @@
+import html
+import json
+import re
+
+import pygraphviz
+import pytest
+
+import minigrad
+from minigrad import nn
+from minigrad.explain import trace
+from tests.explain.programs import HOSTILE, HostileNames, data_in, diamond, scalars, translation
+
+
+def test_the_table_shows_each_product_and_the_running_total():
+    rows = [line.split() for line in str(trace(diamond, *scalars())).splitlines()]
+    assert ["product", "Mul(a,", "b)", "-6", "a,", "b"] in rows
+    assert rows[-2:] == [["product", "a", "-10", "-3", "30", "24"], ["product", "b", "-10", "2", "-20", "-20"]]
+
+
+def test_the_table_shows_a_sum_over_broadcast_axes():
+    assert "(3, 3), summed from [3, 2]" in str(trace(minigrad.add, minigrad.ones(3, 2), minigrad.ones(2)))
+
+
+def test_graphviz_reads_the_dot_file_and_draws_names_as_text(tmp_path):
+    trace(diamond, *scalars()).save(tmp_path / "diamond.dot")
+    graph = pygraphviz.AGraph(string=(tmp_path / "diamond.dot").read_text("utf-8"))
+    assert len(graph) == 5
+    assert sorted(int(edge.attr["label"]) for edge in graph.edges()) == [-20, -6, -6, -6, -4, 30]
+
+    trace(HostileNames(), minigrad.randn(3, 2)).save(tmp_path / "hostile.dot")
+    graph = pygraphviz.AGraph(string=(tmp_path / "hostile.dot").read_text("utf-8"))
+    drawn = re.findall(r"<text[^>]*>(.*?)</text>", graph.draw(format="svg", prog="dot").decode())
+    assert f"parts.{HOSTILE.replace('.', '')}" in map(html.unescape, drawn)
+
+
+def test_the_page_is_versioned_self_contained_and_names_no_folder(tmp_path):
+    trace(diamond, *scalars()).save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert data_in(page)["version"] == 1
+    assert re.findall(r"https?://[^\"]*", page) == ["http://www.w3.org/2000/svg"]  # a namespace, never fetched
+    assert '"programs.py"' in page and json.dumps(__file__.removesuffix("test_views.py"))[1:-1] not in page
+
+
+def test_the_layers_of_a_model_are_folded_and_a_module_used_twice_is_two_boxes():
+    _, loss, inputs = translation(layers=2)
+    main = data_in(trace(loss, *inputs)._page())["main"]
+    outermost = [
+        main["scenes"][str(number)]["name"] for kind, number in main["scenes"]["0"]["boxes"] if kind == "group"
+    ]
+    assert [name.removeprefix("model.") for name in outermost] == [
+        *("embedding", "dropout", "encoder.0", "encoder.1", "encoder_norm"),
+        *("embedding", "dropout", "decoder.0", "decoder.1", "decoder_norm"),
+    ]
+
+
+def test_the_page_of_a_six_layer_transformer_is_under_five_megabytes(tmp_path):
+    _, loss, inputs = translation(layers=6, width=32)
+    trace(loss, *inputs).save(tmp_path / "page.html")
+    assert (tmp_path / "page.html").stat().st_size < 5e6
+
+
+def test_tokens_label_only_the_axes_that_they_alone_fit():
+    def labels(*tokens):
+        x, y = minigrad.randn(2, 4), minigrad.randn(3, 4)
+        data = data_in(trace(nn.functional.scaled_dot_product_attention, x, y, y, tokens=tokens)._page())
+        attention = data["shared"][data["main"]["calls"][0]["attention"]]
+        return attention["queries"], attention["keys"]
+
+    assert labels(["a", "b"], ["c", "d", "e"]) == (["a", "b"], ["c", "d", "e"])
+    assert labels("a", "b") == (["a", "b"], None)
+    assert labels(["a", "b"], ["c", "d"]) == (None, None)
+
+
+def test_a_graph_too_large_to_draw_is_refused_and_an_older_file_is_kept(tmp_path):
+    traced = trace(lambda x: sum([x] * 400), scalars()[0])
+    (tmp_path / "page.html").write_text("older")
+    with pytest.raises(ValueError, match="nn.Module, which folds"):
+        traced.save(tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text() == "older"
+    assert str(traced).splitlines()[-1].split()[-1] == "400"
+
+
+def test_a_bad_path_is_refused(tmp_path):
+    traced = trace(diamond, *scalars())
+    with pytest.raises(ValueError, match=r"\.html for a page"):
+        traced.save(tmp_path / "graph.png")
+    with pytest.raises(FileNotFoundError, match="Create it first"):
+        traced.save(tmp_path / "missing" / "page.html")
