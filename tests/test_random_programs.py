@@ -37,10 +37,10 @@ READING, WRITING = ([step.strip() for step in text.strip().replace("\n", ";").sp
 SHAPES = [(3, 3), (3, 3), (3, 3), (3,), (1, 3), (3, 1), (2, 3, 3), ()]
 DTYPES = ["float64", "float64", "float32", "float32", "int64"]
 # The errors that only one library may raise. The two save different values for backward; we refuse every write to an
-# expanded tensor, and the softmax of integers even if there are none; PyTorch lacks some integer kernels, and trips
-# over a tracked value written into an integer tensor.
+# expanded tensor, and the softmax of integers even if there are none; PyTorch lacks some integer kernels, and
+# rejects a chunk after any write to its base, even one that changes no history.
 ONLY_OURS = "modified by an inplace|share one place in memory|softmax needs"
-ONLY_THEIRS = "modified by an inplace|not implemented for|isDifferentiableType|Autograd not support dtype"
+ONLY_THEIRS = "modified by an inplace|not implemented for|is a view and its base"
 
 recent = st.integers(0, 5)
 steps = st.tuples(st.sampled_from(READING * 2 + WRITING * 4), recent, recent, st.integers(-1, 1))
@@ -96,10 +96,12 @@ def compare(seed, given_leaves, given_steps, device):
         if results and text in READING:
             for pool, result in zip(pools, results, strict=True):
                 pool.append(result)
+        if any(x.requires_grad and not x.is_floating_point() for x in pools[1]):
+            raise Stop("PyTorch tracked an integer tensor, which it cannot differentiate")
         tolerance = 1e-4 if any(x.dtype == torch.float32 for x in pools[1]) else 1e-9
         for ours, theirs in zip(*pools, strict=True):
             assert_close(ours, theirs, tolerance, program)
-            if not (to_numpy(theirs) * 1.0).__abs__().max(initial=0) < 1e4:
+            if not np.abs(to_numpy(theirs) * 1.0).max(initial=0) < 1e4:
                 raise Stop("a value grew too large to compare gradients")
             if (to_numpy(ours) != to_numpy(theirs)).any():  # or the last digit would decide the next tie
                 ours.data.copy_(minigrad.tensor(to_numpy(theirs)))
