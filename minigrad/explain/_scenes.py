@@ -1,18 +1,21 @@
 """Folding a graph by module, and laying it out. A scene is the inside of one module, with its submodules as boxes."""
 
+import collections
 import functools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from minigrad.explain._record import Record
 
-MOST_BOXES = 300
+MOST_BOXES = 400
+MOST_USES = 4  # past this, a given tensor is drawn again beside each use: a loop's weight would tangle the graph
 CARD, PILL = (180, 58), (72, 26)  # width and height, in pixels: of most boxes, and of a constant number
 
 
 class Box(NamedTuple):
     kind: str  # "value" for one that comes from outside, "call" or "group"
     number: int
+    beside: int | None = None  # for a value that is drawn many times: the call that uses this one
 
 
 @dataclass
@@ -40,11 +43,17 @@ def scenes_of(record: Record) -> dict[int, Scene]:
 def _scene(record: Record, home: dict[int, Box]) -> Scene:
     scene = Scene(list(home))
     links = []
+    uses = collections.Counter(
+        x for number, box in home.items() if box.kind == "call" for x in record.calls[number].inputs
+    )
     for number, box in home.items():
         is_folded = box.kind == "group"
         for place, given in enumerate(record.calls[number].inputs):
             value = record.values[given]
-            source = Box("value", given) if value.maker is None or value.maker not in home else home[value.maker]
+            if value.maker is not None and value.maker in home:
+                source = home[value.maker]
+            else:
+                source = Box("value", given, number if uses[given] > MOST_USES and not is_folded else None)
             if source != box and not (is_folded and value.kind in ("parameter", "constant")):
                 scene.boxes.setdefault(source, len(scene.boxes))
                 links.append((source, box, given, None if is_folded else place))
@@ -73,8 +82,9 @@ def _lay_out(sizes: tuple[tuple[int, int], ...], links: tuple[tuple[int, int], .
     graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.3, ranksep=0.55, nslimit=4, mclimit=0.5)
     for number, (width, height) in enumerate(sizes):
         graph.add_node(number, shape="box", fixedsize=True, label="", width=width / 72, height=height / 72)
+    computed = {end for _, end in links}  # a heavy link is kept straight, so a chain of ops forms a spine
     for number, (start, end) in enumerate(links):
-        graph.add_edge(start, end, key=number, dir="none")
+        graph.add_edge(start, end, key=number, dir="none", weight=3 if start in computed else 1)
     graph.layout("dot")
     _, _, right, top = map(float, graph.graph_attr["bb"].split(","))
 

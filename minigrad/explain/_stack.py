@@ -23,6 +23,8 @@ class Names(Belongings):
     def _search(self, name: str, value: Any, depth: int) -> None:
         if isinstance(value, Tensor | Module):
             self.paths.setdefault(value, name)
+        for field in getattr(value, "_fields", ()) if isinstance(value, tuple) else ():  # batch.source, not batch[0]
+            self._search(f"{name}.{field}", getattr(value, field), depth - 1)
         super()._search(name, value, depth)
 
 

@@ -15,7 +15,7 @@ def diamond(a, b):
     product = a * b
     shifted = product + a
     loss = product * shifted
-    return loss
+    return loss  # noqa: RET504 (the trace must find this name)
 
 
 def scalars(device="cpu"):

@@ -45,12 +45,23 @@ def test_the_layers_of_a_model_are_folded_and_a_module_used_twice_is_two_boxes()
     _, loss, inputs = translation(layers=2)
     main = data_in(trace(loss, *inputs)._page())["main"]
     outermost = [
-        main["scenes"][str(number)]["name"] for kind, number in main["scenes"]["0"]["boxes"] if kind == "group"
+        main["scenes"][str(number)]["name"] for kind, number, _ in main["scenes"]["0"]["boxes"] if kind == "group"
     ]
     assert [name.removeprefix("model.") for name in outermost] == [
         *("embedding", "dropout", "encoder.0", "encoder.1", "encoder_norm"),
         *("embedding", "dropout", "decoder.0", "decoder.1", "decoder_norm"),
     ]
+
+
+def test_a_weight_used_at_every_turn_of_a_loop_is_drawn_beside_each_use():
+    def loop(x, w):
+        for _ in range(30):
+            x = (x * w).tanh()
+        return x
+
+    data = data_in(trace(loop, *scalars())._page())
+    width, _ = data["shared"][data["main"]["scenes"]["0"]["layout"]]["size"]
+    assert width < 1000
 
 
 def test_the_page_of_a_six_layer_transformer_is_under_five_megabytes(tmp_path):

@@ -4,7 +4,8 @@ const byId = (id) => document.getElementById(id);
 
 // html("p.note", { title: "optional attributes" }, "children", ...). False and null children are left out.
 const html = (selector, ...rest) => build((tag) => document.createElement(tag), selector, rest);
-const svg = (selector, ...rest) => build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, rest);
+const svg = (selector, ...rest) =>
+  build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, rest);
 
 function build(create, selector, children) {
   const [tag, ...classes] = selector.split(".");
@@ -34,7 +35,12 @@ function bytes(count) {
 
 // Python source, with its comments and keywords set apart and its annotations faded.
 function code(source) {
-  const parts = source.split(/(#.*$|\b(?:def|return|if|else|for|in|is|not|and|or)\b|(?::| ->) (?:list\[)?(?:Tensor|Array)\]?)/m);
+  const parts = source.split(
+    /(#.*$|\b(?:def|return|if|else|for|in|is|not|and|or)\b|(?::| ->) (?:list\[)?(?:Tensor|Array)\]?)/m,
+  );
   const kind = (part) => (/^\w/.test(part) ? "span.keyword" : "span.faint");
-  return html("pre", parts.map((part, i) => (i % 2 ? html(kind(part), part) : part)));
+  return html(
+    "pre",
+    parts.map((part, i) => (i % 2 ? html(kind(part), part) : part)),
+  );
 }

@@ -36,16 +36,19 @@ function drawGraph(scene, stop) {
   reveal(pane, focus ?? pane.querySelector(".box"));
 }
 
-// Bring a box to the middle height of the pane, but move sideways only as far as it takes.
+// Bring a box to the middle of the pane. If most of the graph's width fits, move sideways only as far as it takes.
 function reveal(pane, box) {
   pane.scrollLeft = (pane.scrollWidth - pane.clientWidth) / 2;
   const [inner, outer] = [box.getBoundingClientRect(), pane.getBoundingClientRect()];
-  const sideways = Math.min(0, inner.left - outer.left - MARGIN) + Math.max(0, inner.right - outer.right + MARGIN);
+  const gap = pane.scrollWidth < 1.5 * pane.clientWidth ? MARGIN : (outer.width - inner.width) / 2;
+  const sideways = Math.min(0, inner.left - outer.left - gap) + Math.max(0, inner.right - outer.right + gap);
   pane.scrollBy(sideways, (inner.top + inner.bottom - outer.top - outer.bottom) / 2);
 }
 
 function drawLink(scene, stop, link, points) {
-  const sends = link.value.sends.filter((send) => link.to.calls.includes(send.call) && (link.place ?? send.place) === send.place);
+  const sends = link.value.sends.filter(
+    (send) => link.to.calls.includes(send.call) && (link.place ?? send.place) === send.place,
+  );
   const isBack = sends.some((send) => send.call.backward <= stop.time);
   const isNow = link.to === stop.box && (stop.phase === "forward" || isBack);
   const state = link.to.calls[0].forward > stop.time ? "future" : isBack ? "grad" : isNow ? "value" : "past";
@@ -60,7 +63,10 @@ function drawLink(scene, stop, link, points) {
   const text = numberText(sends[0].contribution.numbers[0], 3);
   const width = 14 + 7.5 * text.length;
   const frame = svg("rect", { x: -width / 2, y: -9, width, height: 18, rx: 9 });
-  return [curve, svg("g.parcel", { transform: `translate(${middleOf(points)})` }, frame, svg("text", { y: 4.5 }, text))];
+  return [
+    curve,
+    svg("g.parcel", { transform: `translate(${middleOf(points)})` }, frame, svg("text", { y: 4.5 }, text)),
+  ];
 }
 
 // A link is a chain of cubic curves that share their end points.
@@ -74,7 +80,12 @@ function middleOf(points) {
 function drawBox(scene, stop, box, [x, y, width, height]) {
   const { value, calls } = box;
   const isFuture = calls.length > 0 && calls.at(-1).forward > stop.time;
-  const classes = [calls.length ? "op" : "given", isFuture && "future", box === stop.box && `current.${stop.phase}`, markOf(box) && "marked"];
+  const classes = [
+    calls.length ? "op" : "given",
+    isFuture && "future",
+    box === stop.box && `current.${stop.phase}`,
+    markOf(box) && "marked",
+  ];
   const transform = `translate(${x - width / 2} ${y - height / 2})`;
   const group = svg(`g.box.${classes.filter(Boolean).join(".")}`, { transform, onclick: () => choose(box) });
   const frame = (offset) => svg("rect.frame", { x: offset, y: offset, width, height, rx: 10 });
@@ -85,7 +96,8 @@ function drawBox(scene, stop, box, [x, y, width, height]) {
   const name = box.scene ? titleOf(box.scene) : nameIn(scene, value);
   const kind = box.scene?.kind ?? calls[0]?.lesson.title ?? (value.kind === "result" ? "input" : value.kind);
   const label = shortened(name, width - 22);
-  const showsKind = !name.startsWith(kind.toLowerCase()) && widthOf(label, NAME_FONT) + widthOf(kind, KIND_FONT) < width - 28;
+  const showsKind =
+    !name.startsWith(kind.toLowerCase()) && widthOf(label, NAME_FONT) + widthOf(kind, KIND_FONT) < width - 28;
   const grad = gradientAt(scene.record, value, stop.time);
   const count = arrived(value, stop.time).length;
   const isWaiting = count > 0 && count < value.sends.length;
@@ -120,5 +132,10 @@ function glimpse(tensor, role, x) {
 function badge(kind, text, right) {
   const width = 14 + 6.4 * text.length;
   const frame = svg("rect", { x: -width / 2, y: -9, width, height: 17, rx: 8.5 });
-  return svg(`g.badge.${kind}`, { transform: `translate(${right - width / 2 - 6} -1)` }, frame, svg("text", { y: 3.5 }, text));
+  return svg(
+    `g.badge.${kind}`,
+    { transform: `translate(${right - width / 2 - 6} -1)` },
+    frame,
+    svg("text", { y: 3.5 }, text),
+  );
 }

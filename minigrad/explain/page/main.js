@@ -16,8 +16,14 @@ function update(changes) {
   const path = [];
   for (let each = scene; each; each = each.parent) path.unshift(each);
   const crumb = (each, i) => html("button", { onclick: () => path.slice(i + 1).forEach(fold) }, titleOf(each));
-  fill(byId("path"), between(path.map(crumb), () => html("span", "›")));
-  fill(byId("tabs"), views.map((view) => html("button", { "aria-pressed": view === state.view, onclick: () => update({ view }) }, view)));
+  fill(
+    byId("path"),
+    between(path.map(crumb), () => html("span", "›")),
+  );
+  fill(
+    byId("tabs"),
+    views.map((view) => html("button", { "aria-pressed": view === state.view, onclick: () => update({ view }) }, view)),
+  );
 
   Object.assign(byId("slider"), { max: last, value: state.index });
   const turn = scene.stops.findIndex((each) => each.phase === "turn");
@@ -47,7 +53,12 @@ function choose(box) {
 function open(box) {
   const fused = box?.calls.length === 1 && box.calls[0].definition;
   const scene = fused ? definitionOf(box.calls[0], state.scene) : box?.scene;
-  if (scene) update({ scene, view: "Steps", index: 1 + (isGoingBack() ? scene.stops.findIndex((stop) => stop.phase === "turn") : 0) });
+  if (scene)
+    update({
+      scene,
+      view: "Steps",
+      index: 1 + (isGoingBack() ? scene.stops.findIndex((stop) => stop.phase === "turn") : 0),
+    });
 }
 
 function fold() {
@@ -83,10 +94,22 @@ byId("theme").onclick = () => {
 };
 
 const firstOfEachKind = MARKS.filter((mark) => mark === MARKS.find((other) => other.label === mark.label));
-fill(byId("alerts"), firstOfEachKind.map(({ call, phase, label }) => html(
-  "button",
-  { onclick: () => visit(call.scene, call.scene.boxes.find((box) => box.calls.includes(call)), phase) },
-  `Go to the ${label}: ${call.lesson.title}, going ${phase}, at ${call.line.file}:${call.line.number} →`,
-)));
+fill(
+  byId("alerts"),
+  firstOfEachKind.map(({ call, phase, label }) =>
+    html(
+      "button",
+      {
+        onclick: () =>
+          visit(
+            call.scene,
+            call.scene.boxes.find((box) => box.calls.includes(call)),
+            phase,
+          ),
+      },
+      `Go to the ${label}: ${call.lesson.title}, going ${phase}, at ${call.line.file}:${call.line.number} →`,
+    ),
+  ),
+);
 document.title = `Backpropagation through ${MAIN.scene.kind}`;
 update({});

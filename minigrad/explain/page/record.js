@@ -3,15 +3,29 @@
 // Time counts the ops: forward from 0, then the `turn`, when the loss gets its gradient, then backward.
 
 function readRecord(raw) {
-  const values = raw.values.map(([name, kind, size, maker, data, grad, hooked]) => (
-    { name, kind, size, maker, hooked, data: shared(data), grad: shared(grad), sends: [], holders: [], uses: [] }
-  ));
+  const values = raw.values.map(([name, kind, size, maker, data, grad, hooked]) => ({
+    name,
+    kind,
+    size,
+    maker,
+    hooked,
+    data: shared(data),
+    grad: shared(grad),
+    sends: [],
+    holders: [],
+    uses: [],
+  }));
   const pick = (numbers) => numbers.map((number) => values[number]);
   const calls = raw.calls.map((call, time) => ({
     ...call,
-    lesson: shared(call.lesson), line: shared(call.line), attention: shared(call.attention),
-    inputs: pick(call.inputs), outputs: pick(call.outputs), saved: pick(call.saved),
-    forward: time, backward: Infinity,
+    lesson: shared(call.lesson),
+    line: shared(call.line),
+    attention: shared(call.attention),
+    inputs: pick(call.inputs),
+    outputs: pick(call.outputs),
+    saved: pick(call.saved),
+    forward: time,
+    backward: Infinity,
   }));
   const turn = calls.length;
   for (const call of calls) {
@@ -23,7 +37,17 @@ function readRecord(raw) {
     call.backward = turn + 1 + order;
     call.sends = call.sends.map(([place, rule, reads, ...tensors]) => {
       const [local, returned, contribution, total] = tensors.map(shared);
-      const send = { call, place, rule, local, returned, contribution, total, reads: pick(reads), to: call.inputs[place] };
+      const send = {
+        call,
+        place,
+        rule,
+        local,
+        returned,
+        contribution,
+        total,
+        reads: pick(reads),
+        to: call.inputs[place],
+      };
       send.to.sends.push(send);
       return send;
     });
@@ -47,11 +71,15 @@ function readScene(record, scenes, group, parent) {
     const inner = readScene(record, scenes, number, scene);
     return { calls: inner.calls, value: inner.outputs[0], scene: inner };
   });
-  scene.links = raw.links.map(([from, to, value, place]) => (
-    { from: scene.boxes[from], to: scene.boxes[to], value: record.values[value], place }
-  ));
+  scene.links = raw.links.map(([from, to, value, place]) => ({
+    from: scene.boxes[from],
+    to: scene.boxes[to],
+    value: record.values[value],
+    place,
+  }));
   const inside = (number) => number !== null && number >= raw.calls[0] && number <= raw.calls[1];
-  const leaving = calls.flatMap((call) => call.outputs)
+  const leaving = calls
+    .flatMap((call) => call.outputs)
     .filter((value) => value === record.output || value.uses.some((call) => !inside(call.forward)));
   scene.outputs = leaving.length ? leaving : calls.at(-1).outputs;
   scene.given = [...new Set(calls.flatMap((call) => call.inputs))].filter((value) => !inside(value.maker));
@@ -64,7 +92,8 @@ function stopsOf(scene) {
   const working = scene.boxes.filter((box) => box.calls.length);
   const forward = working.map((box) => ({ phase: "forward", box, time: box.calls.at(-1).forward }));
   const times = (calls) => calls.map((call) => call.backward).filter(Number.isFinite);
-  const backward = working.filter((box) => times(box.calls).length)
+  const backward = working
+    .filter((box) => times(box.calls).length)
     .map((box) => ({ phase: "backward", box, time: Math.max(...times(box.calls)) }))
     .sort((a, b) => a.time - b.time);
   const start = { phase: "start", time: scene.calls[0].forward - 1 };
@@ -91,7 +120,9 @@ function gradientAt(record, value, time) {
 
 function bytesHeld(record, time) {
   const values = record.values.filter((value) => !isParameter(value) && isHeld(value, time)).map((value) => value.size);
-  const scratch = record.calls.filter((call) => call.forward <= time && time < call.backward).map((call) => call.scratch);
+  const scratch = record.calls
+    .filter((call) => call.forward <= time && time < call.backward)
+    .map((call) => call.scratch);
   return [...values, ...scratch].reduce((a, b) => a + b, 0);
 }
 
@@ -103,22 +134,29 @@ function within(scene, name) {
 
 // "model", if every module in the scene is a named part of it.
 function commonOwner(scene) {
-  const owners = new Set(scene.boxes.filter((box) => box.scene).map((box) => box.scene.name.match(/^([^.]+)\.\D/)?.[1]));
+  const owners = new Set(
+    scene.boxes.filter((box) => box.scene).map((box) => box.scene.name.match(/^([^.]+)\.\D/)?.[1]),
+  );
   return (owners.size === 1 && [...owners][0]) || "";
 }
 
 // A model has hundreds of tensors called x, so each scene numbers those that it shows afresh.
 function nameIn(scene, value) {
   if (!scene.names) {
-    const shown = scene.boxes.flatMap((box) => box.scene?.calls.length > 1 ? box.scene.outputs
-      : [box.value, ...box.calls.flatMap((call) => [...call.inputs, ...call.outputs])]);
+    const shown = scene.boxes.flatMap((box) =>
+      box.scene?.calls.length > 1
+        ? box.scene.outputs
+        : [box.value, ...box.calls.flatMap((call) => [...call.inputs, ...call.outputs])],
+    );
     const uses = new Map();
-    scene.names = new Map([...new Set(shown)].map((each) => {
-      const stem = within(scene, each.name).replace(/[₀-₉]+$/, "");
-      const count = each.kind === "constant" && !each.data.shape.length ? 1 : (uses.get(stem) ?? 0) + 1;
-      uses.set(stem, count);
-      return [each, count > 1 ? stem + String(count).replace(/\d/g, (digit) => "₀₁₂₃₄₅₆₇₈₉"[digit]) : stem];
-    }));
+    scene.names = new Map(
+      [...new Set(shown)].map((each) => {
+        const stem = within(scene, each.name).replace(/[₀-₉]+$/, "");
+        const count = each.kind === "constant" && !each.data.shape.length ? 1 : (uses.get(stem) ?? 0) + 1;
+        uses.set(stem, count);
+        return [each, count > 1 ? stem + String(count).replace(/\d/g, (digit) => "₀₁₂₃₄₅₆₇₈₉"[digit]) : stem];
+      }),
+    );
   }
   return scene.names.get(value) ?? within(scene, value.name);
 }
@@ -128,15 +166,22 @@ const titleOf = (scene) => within(scene.parent, scene.name) || scene.kind;
 const MAIN = readRecord(DATA.main);
 
 // What is wrong, and where: the first NaN, and the op that the checker blames.
-const MARKS = DATA.culprits.map((number) => (
-  { call: MAIN.calls[number], phase: "backward", label: "culprit", text: `The checker blames this rule. ${DATA.cause}` }
-));
+const MARKS = DATA.culprits.map((number) => ({
+  call: MAIN.calls[number],
+  phase: "backward",
+  label: "culprit",
+  text: `The checker blames this rule. ${DATA.cause}`,
+}));
 if (DATA.flaw) {
   const [phase, call] = [DATA.flaw[0], MAIN.calls[DATA.flaw[1]]];
   const isNaN = phase === "forward" || call.sends.some((send) => send.total.bad[0]);
   const wasGiven = call.inputs.some((value) => value.data.bad[0]);
-  const text = phase === "backward" ? "The gradient is first NaN or infinite here. Look for 1 / 0, 0 × ∞ or ∞ − ∞."
-    : wasGiven ? "This op was given a NaN: it is the first to use one." : "This op made the first NaN, from inputs that had none.";
+  const text =
+    phase === "backward"
+      ? "The gradient is first NaN or infinite here. Look for 1 / 0, 0 × ∞ or ∞ − ∞."
+      : wasGiven
+        ? "This op was given a NaN: it is the first to use one."
+        : "This op made the first NaN, from inputs that had none.";
   MARKS.unshift({ call, phase, text, label: isNaN ? "first NaN" : "first ∞" });
 }
 const markOf = (box) => MARKS.find((mark) => box.calls.includes(mark.call));

@@ -12,7 +12,10 @@ function numberText(number, digits = 4) {
   if (!Number.isFinite(x)) return Number.isNaN(x) ? "NaN" : x > 0 ? "∞" : "−∞";
   const rounded = Number(Number.isInteger(x) && Math.abs(x) < 1e6 ? x : x.toPrecision(digits));
   const isOrdinary = x === 0 || (Math.abs(x) >= 1e-3 && Math.abs(x) < 1e6);
-  return (isOrdinary ? String(rounded) : x.toExponential(Math.max(1, digits - 2)).replace("+", "")).replaceAll("-", "−");
+  return (isOrdinary ? String(rounded) : x.toExponential(Math.max(1, digits - 2)).replace("+", "")).replaceAll(
+    "-",
+    "−",
+  );
 }
 
 // The stored cells, row by row, and the largest finite size among them.
