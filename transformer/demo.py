@@ -5,12 +5,14 @@ from pathlib import Path
 
 import minigrad
 from minigrad.check import check
+from minigrad.explain import trace
 from transformer.checkpoints import LOSS_PLOT, require_device, require_no_model
 from transformer.dates import date_pairs
 from transformer.models import Config, EncoderDecoder
 from transformer.plots import plot_attention
-from transformer.text import END, PAD, START
+from transformer.text import END, PAD, START, Pair, make_batch
 from transformer.training import train
+from transformer.translator import Translator
 
 
 def run_demo(
@@ -49,9 +51,12 @@ def run_demo(
     right = sum(answer == target for (_, target), answer in zip(unseen, answers, strict=True))
     print(f"Accuracy: {right / len(unseen):.1%} ({right:,} of {len(unseen):,} exactly right)")
 
-    source_tokens, target_tokens, weights = translator.attention("the 23rd of August 1987")
+    example = ("the 23rd of August 1987", "1987-08-23")
+    source_tokens, target_tokens, weights = translator.attention(example[0])
     plot_attention(source_tokens, target_tokens, weights, folder / "attention.png")
+    _write_page(translator, example, folder / "backprop.html")
     print(f"\nThe loss curve is {folder / LOSS_PLOT}, and the attention map {folder / 'attention.png'}.")
+    print(f"To step through the model's backward pass, open {folder / 'backprop.html'} in a browser.")
     print(f'Try it: transformer translate {folder} "March 14, 2015"')
     return right / len(unseen)
 
@@ -65,6 +70,12 @@ def _check_gradients(seed: int) -> None:
     print(report, flush=True)
     if not report.ok:
         raise FloatingPointError("The gradients are wrong, so there is no point in training.")
+
+
+def _write_page(translator: Translator, example: Pair, path: Path) -> None:
+    batch = make_batch(translator.tokenizer.encode_pairs([example]), translator.model.device)
+    tokens = [translator.tokenizer.tokens(ids[0].tolist()) for ids in (batch.source, batch.target)]
+    trace(translator.model.loss, batch, tokens=tokens).save(path)
 
 
 def _unused_folder() -> Path:

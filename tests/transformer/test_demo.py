@@ -33,6 +33,7 @@ def test_a_short_demo_does_every_part_and_reports_its_true_accuracy(tmp_path, ca
     assert accuracy < 0.5 and f"Accuracy: {accuracy:.1%}" in capsys.readouterr().out
     for name in ("loss.png", "attention.png"):
         assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
+    assert "decoder.0.cross_attention" in (tmp_path / "backprop.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="already holds a model"):
         transformer.run_demo(tmp_path)
 
