@@ -1,6 +1,6 @@
 """A small reverse-mode autograd engine with PyTorch's API: `import minigrad as torch`.
 
-The public names are those in `__all__`, here and in the packages that it lists, and in `minigrad.check`.
+The public names are those in `__all__`, here and in the packages that it lists, and in `check` and `explain`.
 `backend`, `core` and `ops` are written to be read, and may change. Start reading at core/__init__.py.
 """
 

@@ -39,5 +39,5 @@ FUNCTIONS = {
     "set_default_device": "Pass device=... or use .to(device).",
     "tensordot": "Use minigrad.einsum.",
     "testing": "Use minigrad.allclose, or minigrad.check for gradients.",
-    "check": "Write `import minigrad.check` first.",
+    **{name: f"Write `import minigrad.{name}` first." for name in ("check", "explain")},
 }

@@ -9,6 +9,7 @@ import os
 import re
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -125,6 +126,7 @@ def compare(seed, given_leaves, given_steps, device):
             raise Stop("nothing to differentiate")
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # PyTorch's, about what it has deprecated
 def test_no_silent_difference(device):
     endings, count = collections.Counter(), int(os.environ.get("MINIGRAD_PROGRAMS", 200))
 

@@ -1,7 +1,7 @@
 """PyTorch's face on the core: asking for gradients, switching recording off, and writing an op of your own."""
 
 from minigrad._refusals import missing_names
-from minigrad.autograd import functional
+from minigrad.autograd import function, functional
 from minigrad.autograd._anomaly import detect_anomaly, set_detect_anomaly
 from minigrad.autograd._function import Function
 from minigrad.autograd._grad import backward, grad
@@ -13,6 +13,7 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
+    "function",
     "functional",
     "grad",
     "gradcheck",

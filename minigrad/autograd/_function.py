@@ -74,23 +74,27 @@ class Call(Op):
     def attach(self, args: Sequence[Any], results: Sequence[Any]) -> tuple[Any, ...]:
         """Give the results of `forward` this node as their history, and take over the tensors that it saved."""
         inputs, made = ([x for x in values if isinstance(x, Tensor)] for values in (args, results))
-        outputs = [x.detach() for x in made]
+        given = set(inputs)
+        outputs = [x.detach() if x in given or x.requires_grad else x for x in made]  # those have a history already
         self.is_input, self.is_output = ([isinstance(x, Tensor) for x in values] for values in (args, results))
         self.constants = [x for x in args if not isinstance(x, Tensor)]  # for an observer to run it again
         self.blanks = [(x.shape, x.new_zeros(())) for x in outputs]
+        for out in outputs:
+            out._view = None
         for source in inputs:  # an input that is handed back, or a view of one, must not be written to unnoticed
             tie_views(source, outputs, writable=False)
         if mode.grad_enabled:
             self._record(inputs, outputs)
         if self.edges:
-            constant, given = set(self.ctx._constant), set(inputs)
+            constant = set(self.ctx._constant)
             for x, out in zip(made, outputs, strict=True):
                 out._edge = None if x in constant else out._edge
             indices = {x: i for i, x in enumerate(made) if outputs[i]._edge and x not in given}
             self.output_indices = [indices.get(x) for x in self.ctx._tensors]  # type: ignore[arg-type]
             for place, saved in enumerate(self.ctx._tensors):
                 if saved is not None:
-                    self._save(place, saved)
+                    self._save(place, saved.detach() if saved in indices else saved)  # an output's edge is a cycle
+            self.leaves = {place: x for place, x in enumerate(self.ctx._tensors) if x is not None and x.is_leaf}
         self.ctx._tensors = self.ctx._constant = ()
         for observer in mode.observers:
             observer.after_forward(self, inputs, outputs)
@@ -114,10 +118,16 @@ class Call(Op):
     def _saved_tensor(self, place: int) -> Tensor | None:
         if place not in self._require_saved():
             return None
-        tensor, index = self._restore(place), self.output_indices[place]
-        if index is not None and mode.grad_enabled:
+        with recording(True):  # with its history, since the user's backward may ask whether it requires grad
+            tensor, index = self._restore(place), self.output_indices[place]
+        if index is not None:
             tensor._edge = Edge(self, index, tensor._array.shape, tensor._array.dtype)
-        return tensor
+        leaf = self.leaves.get(place)
+        return leaf if leaf is not None and leaf._array is tensor._array else tensor
+
+    def _free(self) -> None:
+        super()._free()
+        self.leaves = {}
 
     def _checked(self, grads: list[Any]) -> list[Tensor | None]:
         count = len(self.is_input)

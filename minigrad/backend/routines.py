@@ -63,7 +63,7 @@ def row_sum(x: Array) -> Array:
 
 def column_sum(x: Array) -> Array:
     """x.sum(0) of a matrix, likewise."""
-    return _ones(len(x), x) @ x
+    return _ones(len(x), x) @ x if len(x) <= 4 * _LONG_SUM else total(x, (0,))[0]
 
 
 def row_dot(x: Array, y: Array) -> Array:

@@ -58,7 +58,7 @@ class View:
 
     base: Tensor
     base_edge: Edge | None  # the base's history when the view's own was last brought up to date
-    writable: bool  # as in PyTorch, not if no_grad cut it off from its base's history, or it is one of several pieces
+    writable: bool  # as in PyTorch, False for the pieces of a split, and for a view of a tracked base under no_grad
 
 
 def leaf_node(tensor: Tensor) -> Node:
@@ -73,5 +73,5 @@ def tie_views(source: Tensor, outputs: Sequence[Tensor], writable: bool) -> None
     if (source._view and not source._view.writable) or (base._edge and not mode.grad_enabled):
         writable = False
     for out in outputs:
-        if np.may_share_memory(out._array, source._array) or not out._array.size:
+        if np.may_share_memory(out._array, source._array) or not out._array.size:  # an empty view has no memory
             out._version, out._view = source._version, View(base, base._edge, writable)

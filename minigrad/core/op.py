@@ -25,7 +25,7 @@ class Op(Node):
     """A subclass is its mathematics: `forward` on arrays, and a rule `backward_x` on tensors for each input x.
 
     After `grad`, a rule's parameters name the values that it reads: inputs of `forward`, or `out`. Only those are
-    kept. An op whose gradients share work has a single `backward` that returns them all.
+    saved. An op whose gradients share work has a single `backward` that returns them all.
     """
 
     forward: Callable[..., Any]
@@ -83,7 +83,7 @@ class Op(Node):
 
     def _save(self, place: int, tensor: Tensor) -> None:
         array, version = tensor._array, tensor._version
-        if version.lent or array.dtype.kind == "i":  # a write through NumPy goes uncounted, so put these out of reach
+        if version.lent or array.dtype.kind == "i":  # NumPy's writes go uncounted: copy what it holds, and all indices
             array = array.copy()
         edge = None if place == OUT else tensor._edge  # the output's edge leads back here, and would make a cycle
         self._require_saved()[place] = array, version, version.writes, edge
@@ -99,7 +99,7 @@ class Op(Node):
             like = next(iter(grads.values()))
             grad = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
         rules = self._rules(len(needs))
-        if rules[0][0] == "backward":
+        if hasattr(self, "backward"):
             return self._run_rule(grad, *rules[0])
         return [self._run_rule(grad, *rule) if need else None for need, rule in zip(needs, rules, strict=False)]
 
@@ -128,7 +128,7 @@ class Op(Node):
         return self.saved
 
     def _free(self) -> None:
-        if self.saved:
+        if self.saved:  # a node that saved nothing can run again
             self.saved = None
 
     @property
@@ -155,13 +155,18 @@ class Op(Node):
     @classmethod
     @functools.cache
     def _rules(cls, count: int) -> list[tuple[str, list[int]]]:
-        """For each of `count` inputs: the name of its rule, and the places of the values that the rule reads."""
-        names = list(inspect.signature(cls.forward).parameters)[1:]
+        """For each of `count` inputs: the name of its rule, and the places of the values that the rule reads.
+
+        Mul has forward(x, y), backward_x(grad, y) and backward_y(grad, x): [("backward_x", [1]), ("backward_y", [0])].
+        """
+        _self, *names = inspect.signature(cls.forward).parameters
         names = (names + names[-1:] * count)[:count]  # *indices names all the remaining inputs
         places = [*enumerate(names), (OUT, "out")]
         rules = {}
         for name in set(names):
             rule = "backward" if hasattr(cls, "backward") else f"backward_{name}"
-            wanted = list(inspect.signature(getattr(cls, rule)).parameters)[2:] if hasattr(cls, rule) else []
+            wanted: list[str] = []  # an input that cannot have a gradient, such as a mask, has no rule
+            if hasattr(cls, rule):
+                _self, _grad, *wanted = inspect.signature(getattr(cls, rule)).parameters
             rules[name] = rule, [place for word in wanted for place, each in places if each == word]
         return [rules[name] for name in names]

@@ -20,9 +20,9 @@ class Tensor(Methods):
     """An n-dimensional array with PyTorch's interface. Make one with `minigrad.tensor(data, requires_grad=True)`."""
 
     _array: Array
-    _version: Version
+    _version: Version  # counts the writes to the array
     _edge: Edge | None  # its history, if it needs a gradient
-    _view: View | None
+    _view: View | None  # set if the array is part of another tensor's; skip views on a first reading
     _leaf: Node | None = None  # a leaf's node, which outlasts switching requires_grad off and on
     _grad: Tensor | None = None
 
@@ -82,7 +82,7 @@ class Tensor(Methods):
 
     @property
     def grad(self) -> Tensor | None:
-        """The gradients that backward() has added up. Only leaves get one, unless retain_grad() asks."""
+        """The gradients that backward() has added up. Only leaves get one, unless asked, as by retain_grad()."""
         return self._grad
 
     @grad.setter

@@ -1,8 +1,14 @@
-"""Backpropagation: the chain rule, applied to one node after another."""
+"""Backpropagation: the chain rule, applied to one node after another.
+
+for each node, from the loss back to the leaves:
+    take the sum of the gradients that have arrived at it
+    if it is a leaf, that is the answer
+    if it is an op, run its rules, and send each result along the edge to that input
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,35 +22,39 @@ if TYPE_CHECKING:
     from minigrad.core import Tensor
 
 Gradients = dict[Node, dict[int, "Tensor"]]  # what has arrived so far at each output of each node
+Wanted = dict[Node, list[tuple[int, "Tensor"]]]  # the outputs whose gradients were asked for, with their tensors
 
 
 def topological_order(roots: Iterable[Node], oldest: int = 0) -> list[Node]:
     """The nodes behind the roots, each after all that used it. That is simply the youngest first."""
-    found = set(roots)
-    unexplored = list(found)
+    turn: dict[Node, float] = {node: node.birth for node in roots}
+    unexplored = list(turn)
     while unexplored:
-        for edge in unexplored.pop().edges:
-            if edge and edge.node not in found and edge.node.birth >= oldest:
-                found.add(edge.node)
-                unexplored.append(edge.node)
-    return sorted(found, key=lambda node: node.birth, reverse=True)
+        user = unexplored.pop()
+        for node in [edge.node for edge in user.edges if edge and edge.node.birth >= oldest]:
+            if not node.edges:  # a leaf, however old, need wait only for the oldest op that used it
+                turn[node] = min(turn.get(node, user.birth), user.birth - 0.5)
+            elif node not in turn:
+                turn[node] = node.birth
+                unexplored.append(node)
+    return sorted(turn, key=turn.__getitem__, reverse=True)
 
 
 @np.errstate(all="ignore")
-def gradients(
+def backward(
     outputs: Sequence[Tensor],
     seeds: Sequence[Tensor],
     inputs: Sequence[Tensor] | None = None,
     retain_graph: bool = False,
     create_graph: bool = False,
-) -> dict[Tensor, Tensor]:
-    """Send each seed back from its output. Return the gradients of the inputs: by default, of all the leaves."""
+    deliver: Callable[[Tensor, Tensor], None] | None = None,
+) -> None:
+    """Send each seed back from its output, and deliver the gradients of the inputs: by default, of all the leaves."""
     keep_freed_memory()
     roots = [_edge_of(output) for output in outputs]
     order, wanted = _plan([root.node for root in roots], inputs)
-    visited = set(order)
+    planned = set(order)
     grads: Gradients = {}
-    found = {}
     with recording(create_graph):  # rules are written on tensors, so recording them gives higher derivatives
         for root, seed in zip(roots, seeds, strict=True):
             _send(seed, root, grads)
@@ -56,40 +66,52 @@ def gradients(
                 _run_hooks(node, arrived)
             for index, tensor in wanted.get(node, ()):
                 if index in arrived:
-                    found[tensor] = arrived[index]
-            needs = [edge is not None and edge.node in visited for edge in node.edges]
-            if isinstance(node, Op) and any(needs):
-                for need, edge, grad in zip(needs, node.edges, _differentiate(node, arrived, needs), strict=False):
-                    if need and edge and grad is not None:
-                        _send(grad, edge, grads)
-                if not retain_graph:
-                    node._free()
-    return found
+                    (deliver or _add_to_grad)(tensor, arrived[index])
+            if isinstance(node, Op):
+                for grad, edge in _step_back(node, arrived, planned, retain_graph):
+                    _send(grad, edge, grads)
 
 
-def backward(
+def gradients(
     outputs: Sequence[Tensor],
     seeds: Sequence[Tensor],
     inputs: Sequence[Tensor] | None = None,
     retain_graph: bool = False,
     create_graph: bool = False,
-) -> None:
-    """Find the gradients, and add each to its tensor's `.grad`."""
-    found = gradients(outputs, seeds, inputs, retain_graph, create_graph)
-    with recording(create_graph):
-        while found:
-            tensor, grad = found.popitem()
-            if tensor._grad is None:
-                tensor._grad = grad._copy()  # x + y hands one array to both x and y, and each must own its own
-            elif create_graph:
-                tensor._grad = tensor._grad + grad
-            else:
-                tensor._grad += grad
+) -> dict[Tensor, Tensor]:
+    """The same walk, but the gradients are returned, and no `.grad` is touched."""
+    found: dict[Tensor, Tensor] = {}
+    backward(outputs, seeds, inputs, retain_graph, create_graph, deliver=found.__setitem__)
+    return found
+
+
+def _add_to_grad(tensor: Tensor, grad: Tensor) -> None:
+    if tensor._grad is None:
+        tensor._grad = grad._copy()  # x + y hands one array to both x and y, and each must own its own
+    elif tensor.is_leaf and not mode.grad_enabled:
+        tensor._grad += grad
+    else:
+        tensor._grad = tensor._grad + grad
+
+
+def _step_back(op: Op, grads: dict[int, Tensor], planned: set[Node], retain_graph: bool) -> list[tuple[Tensor, Edge]]:
+    """Run the op's rules, for those inputs that the walk will go on to. Return each gradient with its edge."""
+    onward = [edge if edge and edge.node in planned else None for edge in op.edges]
+    if not any(onward):
+        return []
+    for observer in mode.observers:
+        observer.before_backward(op, grads)
+    input_grads = op._differentiate(grads, needs=list(map(bool, onward)))
+    for observer in mode.observers:
+        observer.after_backward(op, grads, input_grads)
+    if not retain_graph:
+        op._free()
+    return [(grad, edge) for grad, edge in zip(input_grads, onward, strict=True) if edge and grad is not None]
 
 
 def _send(grad: Tensor, edge: Edge, grads: Gradients) -> None:
     """A tensor that was used several times gets the sum of the gradients, and broadcasting is using many times."""
-    if grad._array.shape != edge.shape:
+    if grad._array.shape != edge.shape:  # a [3] that was stretched to [2, 3] gets the sum of both rows
         grad = grad.sum_to_size(edge.shape)
     if grad._array.dtype != edge.dtype:
         grad = grad._copy(edge.dtype)
@@ -97,11 +119,9 @@ def _send(grad: Tensor, edge: Edge, grads: Gradients) -> None:
     arrived[edge.index] = arrived[edge.index] + grad if edge.index in arrived else grad
 
 
-def _plan(
-    roots: list[Node], inputs: Sequence[Tensor] | None
-) -> tuple[list[Node], dict[Node, list[tuple[int, Tensor]]]]:
+def _plan(roots: list[Node], inputs: Sequence[Tensor] | None) -> tuple[list[Node], Wanted]:
     """Which nodes to visit, in order, and at which of their outputs to collect a tensor's gradient."""
-    wanted: dict[Node, list[tuple[int, Tensor]]] = {}
+    wanted: Wanted = {}
     if inputs is None:
         order = topological_order(roots)
         for node in order:
@@ -109,7 +129,7 @@ def _plan(
                 if (tensor := keeper()) is not None and tensor.requires_grad:
                     wanted.setdefault(node, []).append((index, tensor))
         return order, wanted
-    for tensor in inputs:
+    for tensor in dict.fromkeys(inputs):
         edge = _edge_of(tensor)
         wanted.setdefault(edge.node, []).append((edge.index, tensor))
     order, useful = topological_order(roots, oldest=min(node.birth for node in wanted)), set(wanted)
@@ -117,15 +137,6 @@ def _plan(
         if any(edge and edge.node in useful for edge in node.edges):
             useful.add(node)
     return [node for node in order if node in useful], wanted
-
-
-def _differentiate(op: Op, grads: dict[int, Tensor], needs: list[bool]) -> Sequence[Tensor | None]:
-    for observer in mode.observers:
-        observer.before_backward(op, grads)
-    input_grads = op._differentiate(grads, needs)
-    for observer in mode.observers:
-        observer.after_backward(op, grads, input_grads)
-    return input_grads
 
 
 def _run_hooks(node: Node, grads: dict[int, Tensor]) -> None:

@@ -1,7 +1,14 @@
 """Everything that can be done to a tensor, by family.
 
-Each file begins with its primitives: an `Op` for each piece of mathematics that needs a gradient of its own. Below
+The mathematics. Each file begins with its primitives, an `Op` for each thing that needs a gradient of its own. Below
 them stand PyTorch's functions, which check their arguments and are composed from those primitives.
+    arithmetic, elementwise, compare, reduce, linalg, shape, join, index, convert, inplace, and fused/
+
+Composed entirely from those, with no gradients of their own:
+    order (max, sort, topk), contraction (einsum), subscript (x[key])
+
+The rest makes tensors (creation, sampling), or gives them PyTorch's manners:
+    arguments, promotion, gradients, printing, protocols, and the table in methods
 """
 
 from minigrad.ops import creation, gradients, inplace

@@ -10,7 +10,7 @@ from minigrad import core
 from minigrad._refusals import public
 from minigrad.backend import Array
 from minigrad.core.op import Op
-from minigrad.ops.compare import BROADCASTING, Stepwise, keep
+from minigrad.ops.compare import BROADCASTING, Stepwise, keep, where
 from minigrad.ops.promotion import Operand, floating, pair
 
 if TYPE_CHECKING:
@@ -223,7 +223,9 @@ def reciprocal(input: Tensor) -> Tensor:
 
 @public
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
-    return input + weight * (end - input)
+    """Measured from the nearer end, so that a weight of 0 or 1 gives that end exactly."""
+    span, share = end - input, pair(input, weight)[1]
+    return where(share.abs() < 0.5, input + share * span, end - (1 - share) * span)
 
 
 @public

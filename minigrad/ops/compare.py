@@ -34,13 +34,16 @@ class Stepwise(Op):
 
 
 class Keep(Op):
-    """y = x where the mask is true and exactly 0 elsewhere, even for ∞ or NaN; and the same for the gradient."""
+    """y = x where the mask is not 0, and exactly 0 elsewhere, even for ∞ or NaN; and the same for the gradient."""
 
     def forward(self, x: Array, mask: Array) -> Array:
-        return backend.keep_where(x, mask)
+        return backend.keep_where(x, mask if mask.dtype.kind == "b" else mask != 0)
 
     def backward_x(self, grad: Tensor, mask: Tensor) -> Tensor:
         return keep(grad, mask)
+
+    def backward_mask(self, grad: Tensor) -> Tensor:
+        return grad.new_zeros(grad.shape)
 
 
 class Where(Op):

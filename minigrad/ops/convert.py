@@ -43,7 +43,7 @@ class Move(Op):
         return grad.to(self.origin)
 
 
-def fresh(x: Tensor, dtype: np.dtype | None = None) -> Tensor:
+def _copy(x: Tensor, dtype: np.dtype | None = None) -> Tensor:
     """A contiguous copy, always."""
     return Copy.apply(x, dtype=x._array.dtype if dtype is None else dtype, order="C")
 
@@ -59,7 +59,7 @@ def clone(input: Tensor) -> Tensor:
 
 @public
 def contiguous(input: Tensor) -> Tensor:
-    return input if input._array.flags.c_contiguous else fresh(input)
+    return input if input._array.flags.c_contiguous else _copy(input)
 
 
 @public

@@ -48,6 +48,18 @@ class Log(Op):
         return grad / x
 
 
+class LogBase(Op):
+    """y = ln x / ln b for b = 2 or 10, exact at the powers of b, so dy/dx = 1 / (x ln b)."""
+
+    base: int
+
+    def forward(self, x: Array) -> Array:
+        return np.log2(x) if self.base == 2 else np.log10(x)
+
+    def backward_x(self, grad: Tensor, x: Tensor) -> Tensor:
+        return grad / (x * math.log(self.base))
+
+
 class Log1p(Op):
     """y = ln(1 + x), accurate near 0, so dy/dx = 1 / (1 + x)."""
 
@@ -135,7 +147,7 @@ class Relu(Op):
         return np.maximum(x, 0)
 
     def backward_x(self, grad: Tensor, out: Tensor) -> Tensor:
-        return keep(grad, out != 0)
+        return keep(grad, mask=out)
 
 
 @public
@@ -212,12 +224,12 @@ def tan(input: Tensor) -> Tensor:
 
 @public
 def log2(input: Tensor) -> Tensor:
-    return log(input) / math.log(2)
+    return LogBase.apply(floating(input), base=2)
 
 
 @public
 def log10(input: Tensor) -> Tensor:
-    return log(input) / math.log(10)
+    return LogBase.apply(floating(input), base=10)
 
 
 @public

@@ -65,7 +65,8 @@ class AddAt(Op):
     shape: tuple[int, ...]
 
     def forward(self, values: Array, *indices: Array) -> Array:
-        rows = indices[0].astype(np.int64) % max(self.shape[0], 1)  # see the result as a table, a row per (i, j, …)
+        # This is np.add.at(zeros, indices, values), made fast by seeing the result as a table with a row per (i, j, …).
+        rows = indices[0].astype(np.int64) % max(self.shape[0], 1)
         for index, size in zip(indices[1:], self.shape[1:], strict=False):
             rows = rows * size + index % max(size, 1)
         height, width = math.prod(self.shape[: len(indices)]), math.prod(self.shape[len(indices) :])
@@ -102,9 +103,9 @@ class Diagonal(Op):
         return backend.strided(x, (*batch, min(rows, columns)), (*x.strides[:-2], sum(x.strides[-2:])))
 
     def backward_x(self, grad: Tensor) -> Tensor:
-        out = grad.new_zeros(self.input_shape)
-        Diagonal.apply(out).copy_(grad)
-        return out
+        steps = arange(grad.shape[-1], device=grad.device)
+        *batch, rows, columns = self.input_shape
+        return AddAt.apply(grad.movedim(-1, 0), steps, steps, shape=(rows, columns, *batch)).movedim((0, 1), (-2, -1))
 
 
 def derived(index: Tensor, source: Tensor) -> Tensor:

@@ -237,7 +237,7 @@ class Methods(Protocols):
     new_tensor = creation.following(creation.tensor)
     where = compare.where_method
     squeeze_, unsqueeze_, detach_ = inplace.reshaping(squeeze), inplace.reshaping(unsqueeze), inplace.detach_
-    _copy = convert.fresh
+    _copy = convert._copy
 
     __add__, __radd__, __iadd__ = add, _reflected(add), add_
     __sub__, __rsub__, __isub__ = sub, _reflected(sub), sub_

@@ -134,13 +134,20 @@ def var(
     *,
     correction: float | None = None,
 ) -> Tensor:
+    return _variance(input, dim, unbiased, keepdim, correction).to(input.dtype)
+
+
+def _variance(x: Tensor, dim: Dims, unbiased: bool | None, keepdim: bool, correction: float | None) -> Tensor:
+    """In float64, where the squares of any float32 fit."""
+    require_floats("var or std", x)
     if isinstance(dim, bool):  # var(x, False)
         dim, unbiased = None, dim
     if correction is None:
         correction = 1 if unbiased is None else int(unbiased)
-    centred = input - mean(input, dim, keepdim=True)
+    x = x.double()
+    centred = x - mean(x, dim, keepdim=True)
     centred = centred - mean(centred.detach(), dim, keepdim=True)  # take out the first mean's rounding error
-    return sum(centred * centred, dim, keepdim) / max(0, _count(input, axes_of(dim, input.ndim)) - correction)
+    return sum(centred * centred, dim, keepdim) / max(0, _count(x, axes_of(dim, x.ndim)) - correction)
 
 
 @public
@@ -152,7 +159,7 @@ def std(
     *,
     correction: float | None = None,
 ) -> Tensor:
-    return _power(var(input, dim, unbiased, keepdim, correction=correction), 0.5)
+    return _power(_variance(input, dim, unbiased, keepdim, correction), 0.5).to(input.dtype)
 
 
 def _power(x: Tensor, exponent: float) -> Tensor:
@@ -229,21 +236,26 @@ def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Ten
 def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
     """Multiply the two halves together until one element is left. With no division, zeros need no special case."""
     axes = axes_of(dim, input.ndim)
-    x = _accumulating(input, dtype).clone()
+    x, kind = _widened(_accumulating(input, dtype))
     for axis in axes:
         if x.shape[axis] == 0:
             x = sum(x, axis, keepdim=True, dtype=x.dtype) + x.new_ones(())
         while (length := x.shape[axis]) > 1:
             first, second, odd_one = x.split([length // 2, length // 2, length % 2], axis)
             x = cat([first * second, odd_one], axis)
-    return finish(x, axes, keepdim)
+    return finish(x.to(kind), axes, keepdim)
 
 
 @public
 def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
     """After the round with reach r, each element is the product of the 2r elements that end at it."""
-    x, axis, reach = _accumulating(input, dtype).clone(), axis_of(dim, input.ndim), 1
+    (x, kind), axis, reach = _widened(_accumulating(input, dtype)), axis_of(dim, input.ndim), 1
     while x.ndim and (rest := x.shape[axis] - reach) > 0:
         x = cat([x.narrow(axis, 0, reach), x.narrow(axis, reach, rest) * x.narrow(axis, 0, rest)], axis)
         reach *= 2
-    return x
+    return x.to(kind)
+
+
+def _widened(x: Tensor) -> tuple[Tensor, dtypes.dtype]:
+    """A copy in which partial products have room, and the dtype to go back to."""
+    return x.to(dtypes.float64 if x.is_floating_point() else x.dtype, copy=True), x.dtype

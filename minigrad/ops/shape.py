@@ -142,6 +142,8 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     start, stop, shape = axis_of(start_dim, input.ndim), axis_of(end_dim, input.ndim) + 1, input._array.shape
     if start >= stop:
         raise RuntimeError(f"flatten's start_dim ({start_dim}) cannot come after its end_dim ({end_dim}).")
+    if shape and stop - start == 1:
+        return input
     return Reshape.apply(input, shape=(*shape[:start], math.prod(shape[start:stop]), *shape[stop:]))
 
 

@@ -42,7 +42,8 @@ class Optimizer:
                 raise ValueError("Can't optimize a non-leaf Tensor. Compute it first, then .detach().requires_grad_().")
         if not set(params).isdisjoint(self._parameters()):
             raise ValueError("Some parameters appear in more than one parameter group.")
-        self.param_groups.append({**self.defaults, **param_group, "params": params})
+        param_group.update({**self.defaults, **param_group, "params": params})  # the caller may change it later
+        self.param_groups.append(param_group)
 
     def _parameters(self) -> list[Tensor]:
         return [param for group in self.param_groups for param in group["params"]]

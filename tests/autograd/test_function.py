@@ -38,6 +38,41 @@ def test_several_outputs_to_the_second_derivative(used, device):
     assert_agrees(program, X, np.array(1.5), device=device)
 
 
+def test_an_output_kept_as_an_attribute_has_its_history(device):
+    def forward(ctx, x):
+        ctx.out = x.exp()
+        return ctx.out
+
+    assert_agrees(lambda lib, x: function(lib, forward, lambda ctx, grad: grad * ctx.out)(x), X, device=device)
+
+
+def test_saved_tensors_come_back_as_they_were(device):
+    def program(lib, device):
+        x, seen = lib.ones(2, device=device, requires_grad=True), []
+
+        def backward(ctx, grad):
+            leaf, hidden = ctx.saved_tensors
+            seen.extend([leaf is x, hidden.requires_grad])
+            with lib.enable_grad():
+                return None, lib.autograd.grad(hidden.sin(), hidden, grad)[0]
+
+        function(lib, lambda ctx, *args: ctx.save_for_backward(*args) or args[1].sin(), backward)(
+            x, x * 2
+        ).sum().backward()
+        return seen, x.grad
+
+    assert_same_result(program, device)
+
+
+def test_once_differentiable_refuses_a_second_derivative(device):
+    backward = minigrad.autograd.function.once_differentiable(lambda ctx, grad: grad * 2)
+    x = minigrad.ones(1, device=device, requires_grad=True)
+    y = function(minigrad, lambda ctx, x: x * 2, backward)(x)
+    assert minigrad.autograd.grad(y, x)[0].item() == 2
+    with pytest.raises(NotImplementedError, match="on tensors"):
+        minigrad.autograd.grad(y, x, create_graph=True)
+
+
 def test_context_options(device):
     def program(lib, device):
         seen = []

@@ -43,7 +43,7 @@ def overwritten(x, y):
 
 # Between them these use every backward rule. Each takes two [4, 4] tensors.
 DETOURS = [
-    lambda x, y: x * x.floor() + where(x > 0, x, y) - keep(y, x > 0),
+    lambda x, y: x * x.floor() + where(x > 0, x, y) - keep(y, x.relu()),
     lambda x, y: x.maximum(y) * x.minimum(y),
     lambda x, y: x.clamp(y * 0.1 - 0.3, y * 0.1 + 0.3),
     lambda x, y: x[:1].expand(4, 4) * y.flip(0),
@@ -54,7 +54,7 @@ DETOURS = [
     lambda x, y: (3 * x).remainder(y.sigmoid()) / (1 + y**2),
     lambda x, y: x.exp() ** y.tanh(),
     lambda x, y: Move.apply(x, origin=x.device, destination=x.device).expm1().abs().log1p(),
-    lambda x, y: (x * x + 1).log().sin() + (y * y + 1).sqrt().cos() + x.erf(),
+    lambda x, y: (x * x + 1).log().sin() + (y * y + 1).sqrt().cos() + x.erf() + (y * y + 1).log2(),
     lambda x, y: F.gelu(x) @ F.gelu(y, approximate="tanh"),
     lambda x, y: x.softmax(-1) + y.log_softmax(-1) + F.cross_entropy(x, ROWS, reduction="none"),
     lambda x, y: F.scaled_dot_product_attention(x, y, x * y, attn_mask=y),

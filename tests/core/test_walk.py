@@ -119,6 +119,28 @@ def test_hooks_and_retained_gradients(device):
     assert_same_result(program, device)
 
 
+def test_a_leaf_gets_its_gradient_as_soon_as_that_is_complete(device):
+    def program(lib, device):
+        x, bias, seen = leaf(lib, device, 1.0, 2.0), leaf(lib, device, 3.0, 4.0), []
+        hidden = x * 2
+        hidden.register_hook(lambda grad: seen.append(bias.grad.clone()))
+        hidden.register_hook(lambda grad: grad.mul_(10))  # the very array that the sum also sent to bias
+        ((hidden + bias) * x.detach()).sum().backward()
+        return seen, bias.grad, x.grad
+
+    assert_same_result(program, device)
+
+
+def test_a_penalty_on_relus_slope_gives_its_input_zeros_and_not_none(device):
+    def program(lib, device):
+        x, weight = leaf(lib, device, 1.0, -2.0), leaf(lib, device, 3.0, 4.0)
+        for activation in (lib.relu, lib.nn.functional.leaky_relu):
+            (slope,) = lib.autograd.grad(activation(x) @ weight, x, create_graph=True)
+            yield lib.autograd.grad(slope @ slope, [x, weight])
+
+    assert_same_result(lambda lib, device: list(program(lib, device)), device)
+
+
 def test_backward_frees_saved_values_as_it_goes(device):
     hidden = leaf(minigrad, device, 1.0) * 2
     value, loss = weakref.ref(hidden._array), hidden.sin()

@@ -48,6 +48,11 @@ def test_resuming_from_a_file(name, options, device, tmp_path):
     assert_same(train(params, optimizer, range(4, 9)), train(*build(torch, "cpu", name, options), range(9)))
 
 
+def test_the_callers_group_stays_the_optimisers_own(device):
+    group = {"params": [minigrad.ones(1, device=device, requires_grad=True)]}
+    assert minigrad.optim.SGD([group]).param_groups[0] is group
+
+
 def test_a_closure_runs_with_gradients_and_its_loss_is_returned(device):
     def program(lib, device):
         x = lib.ones(2, device=device, requires_grad=True)

@@ -21,7 +21,7 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """x where x > 0, and slope · x elsewhere."""
     require_floats("leaky_relu", input=input)
-    return _result(input, where(input > 0, input, input * negative_slope), inplace)
+    return _result(input, where(input > 0, input.relu(), input * negative_slope), inplace)
 
 
 @public

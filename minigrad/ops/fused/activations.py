@@ -22,7 +22,7 @@ B = 0.044715 * A
 
 
 class Gelu(Fused):
-    """y = x Φ(x), where Φ is the normal distribution (Hendrycks and Gimpel, 2016), so dy/dx = Φ(x) + x Φ′(x)."""
+    """y = x Φ(x), with Φ the standard normal CDF (Hendrycks and Gimpel, 2016), so dy/dx = Φ(x) + x Φ′(x)."""
 
     def definition(self, x: Tensor) -> Tensor:
         return x * (1 + (x / math.sqrt(2)).erf()) / 2
