@@ -3,7 +3,7 @@
 import linecache
 import traceback
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from types import FrameType
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,14 +12,17 @@ from minigrad._refusals import public
 from minigrad.core import Observer, Op, Tensor, mode
 from minigrad.core.walk import topological_order
 
-_PACKAGE = Path(__file__).parents[1]
+
+def is_users_code(frame: FrameType) -> bool:
+    """Neither minigrad's own, nor a library's wrapper around it."""
+    return frame.f_globals.get("__name__", "").partition(".")[0] not in ("minigrad", "numpy", "contextlib")
 
 
 def users_line() -> str:
-    """The innermost line being run that is not minigrad's own, nor a library's wrapper around it."""
+    """The innermost of the user's lines that is being run."""
     for frame, line in traceback.walk_stack(None):
-        name, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
-        if not Path(name).is_relative_to(_PACKAGE) and module.partition(".")[0] not in ("numpy", "contextlib"):
+        if is_users_code(frame):
+            name = frame.f_code.co_filename
             return f"{name}:{line}: {linecache.getline(name, line).strip()}"
     return "an unknown line"
 

@@ -9,6 +9,7 @@ from minigrad._refusals import refuse
 from minigrad.core import Op, Tensor
 from minigrad.core.graph import Edge, tie_views
 from minigrad.core.mode import mode, recording
+from minigrad.ops.arguments import broadcasts
 
 
 class Context:
@@ -89,31 +90,39 @@ class Call(Op):
             constant = set(self.ctx._constant)
             for x, out in zip(made, outputs, strict=True):
                 out._edge = None if x in constant else out._edge
-            indices = {x: i for i, x in enumerate(made) if outputs[i]._edge and x not in given}
-            self.output_indices = [indices.get(x) for x in self.ctx._tensors]  # type: ignore[arg-type]
-            for place, saved in enumerate(self.ctx._tensors):
-                if saved is not None:
-                    self._save(place, saved.detach() if saved in indices else saved)  # an output's edge is a cycle
-            self.leaves = {place: x for place, x in enumerate(self.ctx._tensors) if x is not None and x.is_leaf}
+            self._save_context({x: i for i, x in enumerate(made) if outputs[i]._edge and x not in given})
         self.ctx._tensors = self.ctx._constant = ()
         for observer in mode.observers:
             observer.after_forward(self, inputs, outputs)
         remaining = iter(outputs)
         return tuple(next(remaining) if isinstance(x, Tensor) else x for x in results)
 
+    def _save_context(self, index_of_output: dict[Tensor, int]) -> None:
+        """Save the context's tensors as any op would, noting which of them are outputs and which are leaves."""
+        tensors = self.ctx._tensors
+        self.output_indices = [None if x is None else index_of_output.get(x) for x in tensors]
+        self.leaves = {place: x for place, x in enumerate(tensors) if x is not None and x.is_leaf}
+        for place, x in enumerate(tensors):
+            if x is not None:
+                self._save(place, x.detach() if x in index_of_output else x)  # an output's edge would make a cycle
+
     @classmethod
     def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:  # type: ignore[override]
         return set()  # the context says what to save
 
     def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
-        blanks = (zero.expand(shape).clone() if self.ctx._materialize else None for shape, zero in self.blanks)
-        arrived = (grads.get(index, blank) for index, blank in enumerate(blanks))
+        arrived = (grads[index] if index in grads else self._blank(index) for index in range(len(self.blanks)))
         self.ctx._tensors = [self._saved_tensor(place) for place in range(len(self.output_indices))]
         try:
             result = self.function.backward(self.ctx, *(next(arrived) if is_one else None for is_one in self.is_output))
         finally:
             self.ctx._tensors = ()
         return self._checked(list(result) if isinstance(result, tuple) else [result])
+
+    def _blank(self, index: int) -> Tensor | None:
+        """The gradient of an output that nothing used."""
+        shape, zero = self.blanks[index]
+        return zero.new_zeros(shape) if self.ctx._materialize else None
 
     def _saved_tensor(self, place: int) -> Tensor | None:
         if place not in self._require_saved():
@@ -143,7 +152,7 @@ class Call(Op):
                 raise TypeError(f"{self.title}.backward must return tensors or None, not {type(grad).__name__}.")
         grads = [grad for grad, is_input in zip(grads, self.is_input, strict=False) if is_input]
         for position, (grad, edge) in enumerate(zip(grads, self.edges, strict=True)):
-            if edge and grad is not None and not _broadcasts(edge.shape, grad.shape):
+            if edge and grad is not None and not broadcasts(edge.shape, grad.shape):
                 raise RuntimeError(
                     f"{self.title}.backward returned a gradient of shape {list(grad.shape)} for tensor {position}, "
                     f"whose shape is {list(edge.shape)}."
@@ -156,7 +165,3 @@ class Call(Op):
 
     def __repr__(self) -> str:
         return f"<{self.title}Backward>"
-
-
-def _broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
-    return len(shape) <= len(to) and all(n in (1, m) for n, m in zip(shape[::-1], to[::-1], strict=False))

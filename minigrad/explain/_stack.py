@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+from minigrad.autograd._anomaly import is_users_code
 from minigrad.check._state import Belongings
 from minigrad.core import Tensor
 from minigrad.explain._record import Line
@@ -35,8 +36,7 @@ def stack() -> list[FrameType]:
 
 def is_users(frame: FrameType) -> bool:
     """A fused op's definition counts: inside it, that is the program being explained."""
-    package = frame.f_globals.get("__name__", "").partition(".")[0]
-    return package not in ("minigrad", "numpy", "contextlib") or frame.f_code.co_name == "definition"
+    return is_users_code(frame) or frame.f_code.co_name == "definition"
 
 
 def module_called_in(frame: FrameType) -> Module | None:

@@ -43,6 +43,11 @@ def sizes(arguments: Sequence[Any], keyword: Sequence[int] | None = None) -> tup
     return shape
 
 
+def broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
+    """Whether one shape stretches to the other: counting from the last, each of its sizes is the other's, or 1."""
+    return len(shape) <= len(to) and all(n in (1, m) for n, m in zip(shape[::-1], to[::-1], strict=False))
+
+
 class Size(tuple[int, ...]):
     """A tensor's shape."""
 

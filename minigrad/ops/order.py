@@ -11,7 +11,7 @@ from minigrad._refusals import public
 from minigrad.backend import Array
 from minigrad.ops.arguments import axes_of, axis_of
 from minigrad.ops.compare import Stepwise, maximum, minimum
-from minigrad.ops.reduce import extreme, finish
+from minigrad.ops.reduce import extreme, finish, require_elements
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -25,8 +25,7 @@ class Selection(NamedTuple):
 def _position(x: Tensor, dim: int | None, keepdim: bool, largest: bool) -> Tensor:
     """Where the extreme is; of equals, the first."""
     axes = axes_of(dim, x.ndim)
-    if 0 in (x.shape[axis] for axis in axes):
-        raise IndexError(f"There is no largest or smallest of no elements: the shape is {list(x.shape)}.")
+    require_elements(x, axes, IndexError)
     axis, find = axes[0] if len(axes) == 1 else None, np.argmax if largest else np.argmin
     return finish(Stepwise.apply(x, function=lambda x: find(x, axis, keepdims=True)), axes, keepdim)
 

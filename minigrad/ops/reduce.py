@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from minigrad import backend
 from minigrad._refusals import public, refuse
 from minigrad.backend import Array, dtypes
 from minigrad.core.op import Op
-from minigrad.ops.arguments import Dims, axes_of, axis_of, integers
+from minigrad.ops.arguments import Dims, axes_of, axis_of, broadcasts, integers
 from minigrad.ops.compare import keep
 from minigrad.ops.join import cat
 from minigrad.ops.promotion import floating, require_floats
@@ -110,9 +109,9 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes
 def sum_to_size(input: Tensor, *size: Any) -> Tensor:
     """Undo broadcasting: sum over the axes that were added in front, and those that were stretched from 1."""
     shape, stretched = integers(size), input._array.shape
-    padded = (1,) * (len(stretched) - len(shape)) + shape
-    if len(padded) > len(stretched) or builtins.any(n not in (1, m) for n, m in zip(padded, stretched, strict=True)):
+    if not broadcasts(shape, stretched):
         raise RuntimeError(f"Cannot sum shape {list(stretched)} down to {list(shape)}, which does not broadcast to it.")
+    padded = (1,) * (len(stretched) - len(shape)) + shape
     axes = tuple(axis for axis, n in enumerate(padded) if n != stretched[axis])
     return (Sum.apply(input, axes=axes, keepdim=True) if axes else input).reshape(shape)
 
@@ -183,11 +182,14 @@ def norm(input: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bo
     return _power(sum(input * input if p == 2 else _power(input.abs(), p), dim, keepdim), 1 / p)
 
 
+def require_elements(x: Tensor, axes: tuple[int, ...], error: type[Exception]) -> None:
+    if _count(x, axes) == 0:
+        raise error(f"There is no largest or smallest of no elements: the shape is {list(x.shape)}.")
+
+
 def extreme(x: Tensor, dim: Dims, keepdim: bool, largest: bool, nan_wins: bool = False) -> Tensor:
     axes = axes_of(dim, x.ndim)
-    if _count(x, axes) == 0:
-        error = RuntimeError if dim is None else IndexError
-        raise error(f"There is no largest or smallest of no elements: the shape is {list(x.shape)}.")
+    require_elements(x, axes, RuntimeError if dim is None else IndexError)
     return Extreme.apply(x, axes=axes, keepdim=keepdim, largest=largest, nan_wins=nan_wins).contiguous()
 
 

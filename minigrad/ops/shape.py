@@ -12,7 +12,7 @@ from minigrad import backend
 from minigrad._refusals import public, refuse
 from minigrad.backend import Array, dtypes
 from minigrad.core.op import Op
-from minigrad.ops.arguments import Dims, axes_of, axis_of, integers, sizes
+from minigrad.ops.arguments import Dims, axes_of, axis_of, broadcasts, integers, sizes
 from minigrad.ops.compare import keep
 from minigrad.ops.creation import arange
 
@@ -205,7 +205,7 @@ def expand(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Ten
     added = len(asked) - input.ndim
     old = (1,) * added + input._array.shape
     shape = tuple(old[axis] if n == -1 and axis >= added else n for axis, n in enumerate(asked))
-    if added < 0 or any(new < 0 or n not in (1, new) for n, new in zip(old, shape, strict=True)):
+    if min(shape, default=0) < 0 or not broadcasts(old, shape):
         raise RuntimeError(f"Cannot expand shape {list(input.shape)} to {list(asked)}: only sizes of 1 can stretch.")
     return (Reshape if shape == old else Expand).apply(input, shape=shape)
 

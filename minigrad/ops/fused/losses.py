@@ -136,8 +136,9 @@ def _classes(name: str, x: Tensor, target: Tensor, ignore_index: int) -> tuple[T
         )
     if target.dtype not in (dtypes.int64, dtypes.uint8):
         raise RuntimeError(f"{name} needs class indices of int64, but got {target.dtype}. Convert them with .long().")
-    counted = target.flatten().long() != ignore_index
-    classes = derived(target.flatten().long() * counted, target)
+    flat = target.flatten().long()
+    counted = flat != ignore_index
+    classes = derived(flat * counted, target)
     backend.check_range(classes._array, 0, x.shape[min(1, x.ndim - 1)], "target class")
     return classes, counted
 
