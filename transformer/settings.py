@@ -37,6 +37,11 @@ class Settings:
     epochs: int | None = 10
     steps: int | None = None
 
+    score: str = "scaled-dot"
+    cell: str = "gru"
+    context: int = 0
+    workers: int | None = None  # the shards that a batch is cut into; None chooses by the cores and the batch's size
+
     def __post_init__(self) -> None:
         given = [name for name in DURATIONS if getattr(self, name) is not None]
         if len(given) != 1:
@@ -45,6 +50,8 @@ class Settings:
         for name in ("vocabulary_size", "batch_tokens", "checkpoint_every"):
             require_whole(name, getattr(self, name))
         require_whole("seed", self.seed, least=0, most=2**63 - 1)
+        if self.workers is not None:
+            require_whole("workers", self.workers, most=4096)
         require_positive("learning_rate", self.learning_rate)
         for name in ("warmup", "weight_decay", "label_smoothing"):
             require_fraction(name, getattr(self, name))
@@ -59,6 +66,7 @@ class Settings:
 PRESETS = {
     "tiny": Settings(width=64, layers=2, feed_forward=128, dropout=0.0, vocabulary_size=2000, learning_rate=5e-3),
     "small": Settings(),
+    "long": Settings(layers=4, feed_forward=512, dropout=0.2, vocabulary_size=6000, batch_tokens=2048),  # for an hour
     "medium": Settings(
         width=256, feed_forward=1024, dropout=0.2, vocabulary_size=8000, batch_tokens=2048, learning_rate=1.5e-3
     ),

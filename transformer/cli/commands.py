@@ -75,10 +75,11 @@ def train(
     weight_decay: Annotated[float | None, Option(metavar="R", help="AdamW's, on matrices only.")] = None,
     label_smoothing: Annotated[float | None, Option(metavar="P", help="Probability spread over all tokens.")] = None,
     checkpoint_every: Annotated[int | None, Option(metavar="N", help="Steps between validating and saving.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Shards of a batch, run side by side; one a core.")] = None,
 ) -> None:
     """Train a translator on sentence pairs."""
     started, options = time.monotonic(), context.params
-    changes = {field.name: options[field.name] for field in fields(Settings) if options[field.name] is not None}
+    changes = {field.name: options[field.name] for field in fields(Settings) if options.get(field.name) is not None}
     pairs = shared.read_data(options)
     try:
         transformer.train(

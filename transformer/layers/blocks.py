@@ -1,21 +1,31 @@
 """The layers that the encoder and the decoder stack (section 3.1)."""
 
+from collections.abc import Callable
+from functools import partial
+
 from minigrad import Tensor, nn
 from minigrad.nn import functional as F
 from transformer.layers.attention import MultiHeadAttention
 from transformer.layers.cache import Cache
 
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "tanh-gelu": partial(F.gelu, approximate="tanh"),
+}
+
 
 class FeedForward(nn.Module):
-    """max(0, x W₁ + b₁) W₂ + b₂, at each position by itself (section 3.3)."""
+    """max(0, x W₁ + b₁) W₂ + b₂, at each position by itself (section 3.3). GPT and BERT round the corner off."""
 
-    def __init__(self, width: int, hidden: int) -> None:
+    def __init__(self, width: int, hidden: int, activation: str = "relu") -> None:
         super().__init__()
         self.expand = nn.Linear(width, hidden)
+        self.activation = ACTIVATIONS[activation]
         self.contract = nn.Linear(hidden, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.contract(F.relu(self.expand(x)))
+        return self.contract(self.activation(self.expand(x)))
 
 
 class Residual(nn.Module):
@@ -25,10 +35,10 @@ class Residual(nn.Module):
     loss to every layer, and so trains at higher learning rates (Xiong et al., 2020).
     """
 
-    def __init__(self, sublayer: nn.Module, width: int, dropout: float, norm_first: bool) -> None:
+    def __init__(self, sublayer: nn.Module, width: int, dropout: float, norm_first: bool, eps: float = 1e-5) -> None:
         super().__init__()
         self.sublayer = sublayer
-        self.norm = nn.LayerNorm(width)
+        self.norm: nn.Module = nn.LayerNorm(width, eps)
         self.dropout = nn.Dropout(dropout)
         self.norm_first = norm_first
 
@@ -39,25 +49,40 @@ class Residual(nn.Module):
 
 
 class EncoderBlock(nn.Module):
-    """Every source position looks at every other, then thinks by itself."""
+    """Every position looks at every other, then thinks by itself. A causal one, as in GPT, looks only back."""
 
-    def __init__(self, width: int, heads: int, hidden: int, dropout: float, norm_first: bool) -> None:
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        hidden: int,
+        dropout: float,
+        norm_first: bool,
+        score: str = "scaled-dot",
+        *,
+        activation: str = "relu",
+        eps: float = 1e-5,
+        causal: bool = False,
+    ) -> None:
         super().__init__()
-        self.self_attention = Residual(MultiHeadAttention(width, heads), width, dropout, norm_first)
-        self.feed_forward = Residual(FeedForward(width, hidden), width, dropout, norm_first)
+        self.self_attention = Residual(MultiHeadAttention(width, heads, causal, score), width, dropout, norm_first, eps)
+        self.feed_forward = Residual(FeedForward(width, hidden, activation), width, dropout, norm_first, eps)
 
-    def forward(self, x: Tensor, keep_mask: Tensor) -> Tensor:
-        x = self.self_attention(x, keep_mask=keep_mask)
+    def forward(self, x: Tensor, keep_mask: Tensor | None = None, cache: Cache | None = None) -> Tensor:
+        x = self.self_attention(x, keep_mask=keep_mask, cache=cache)
         return self.feed_forward(x)
 
 
 class DecoderBlock(nn.Module):
     """Every target position looks at those before it, then at the encoded source, then thinks by itself."""
 
-    def __init__(self, width: int, heads: int, hidden: int, dropout: float, norm_first: bool) -> None:
+    def __init__(
+        self, width: int, heads: int, hidden: int, dropout: float, norm_first: bool, score: str = "scaled-dot"
+    ) -> None:
         super().__init__()
-        self.self_attention = Residual(MultiHeadAttention(width, heads, causal=True), width, dropout, norm_first)
-        self.cross_attention = Residual(MultiHeadAttention(width, heads), width, dropout, norm_first)
+        attention = partial(MultiHeadAttention, width, heads, score=score)
+        self.self_attention = Residual(attention(causal=True), width, dropout, norm_first)
+        self.cross_attention = Residual(attention(causal=False), width, dropout, norm_first)
         self.feed_forward = Residual(FeedForward(width, hidden), width, dropout, norm_first)
 
     def forward(self, x: Tensor, memory: Tensor, keep_mask: Tensor, cache: Cache | None = None) -> Tensor:

@@ -7,6 +7,7 @@ import minigrad
 from minigrad import Tensor, nn
 from minigrad.nn import functional as F
 from transformer.layers import Cache, DecoderBlock, EncoderBlock, sinusoids
+from transformer.layers.scores import SCORES
 from transformer.models.config import Config
 from transformer.text import PAD, Batch
 
@@ -18,7 +19,7 @@ class EncoderDecoder(nn.Module):
         super().__init__()
         self.config = config
         width, norm_first = config.width, config.norm == "pre"
-        sizes = width, config.heads, config.feed_forward, config.dropout, norm_first
+        sizes = width, config.heads, config.feed_forward, config.dropout, norm_first, config.score
 
         self.embedding = nn.Embedding(config.vocabulary_size, width)
         # Times √width, this is about the size of the sinusoids. Any larger, and the first logits are far from uniform.
@@ -82,7 +83,7 @@ class EncoderDecoder(nn.Module):
         """What a model of these sizes would hold, without building it."""
         width, hidden = config.width, config.feed_forward
         norm = 2 * width
-        attention = 4 * (width * width + width) + norm
+        attention = 4 * (width * width + width) + SCORES[config.score].count_parameters(width // config.heads) + norm
         feed_forward = 2 * width * hidden + hidden + width + norm
         last_norms = 2 * norm if config.norm == "pre" else 0
         return config.vocabulary_size * width + config.layers * (3 * attention + 2 * feed_forward) + last_norms
