@@ -8,8 +8,8 @@ from typing import Any
 
 import minigrad
 from minigrad import optim
+from transformer import ranks
 from transformer.checkpoints import FORMAT, LOSS_PLOT, METRICS, STATE, VERSION, WEIGHTS, reading
-from transformer.evaluation import mean_loss
 from transformer.models import EncoderDecoder
 from transformer.plots import plot_loss
 from transformer.settings import Settings
@@ -19,6 +19,7 @@ from transformer.training.data import shuffled_groups
 from transformer.training.metrics import Metrics
 from transformer.training.progress import say
 from transformer.training.schedule import Clock
+from transformer.training.shards import deal, hire
 
 _SECONDS_BETWEEN_SAVES = 60  # at most, however slow the steps are
 
@@ -40,6 +41,7 @@ class Run:
         self.examples, self.validation, self.fingerprint = examples, validation, fingerprint
         self.batch_tokens = affordable(settings.batch_tokens, model.config.vocabulary_size)
         self.steps_per_epoch = len(group_by_length(examples, self.batch_tokens))
+        self.shards, self.workers = hire(settings.workers, self.batch_tokens, model.device.type != "cpu")
 
         matrices = [parameter for parameter in model.parameters() if parameter.ndim > 1]
         biases_and_gains = [parameter for parameter in model.parameters() if parameter.ndim == 1]
@@ -55,7 +57,7 @@ class Run:
 
     def open(self) -> None:
         """Do at the start what `close` does at the end. That proves the folder usable, and times the ending."""
-        for name in (STATE, WEIGHTS):
+        for name in (STATE, WEIGHTS) if ranks.is_first() else ():
             for draft in self.folder.glob(f".{name}.*.tmp"):  # left by a kill in the middle of `minigrad.save`
                 draft.unlink()
         self.clock.lap()
@@ -71,9 +73,10 @@ class Run:
         self.save()
         self._plot()
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[list[Batch]]:
+        """Each batch as its shards."""
         for group in shuffled_groups(self.examples, self.batch_tokens, self.settings.seed, self.step):
-            yield make_batch(group, self.model.device)
+            yield [make_batch(shard, self.model.device) for shard in deal(group, self.shards)]
 
     def progress(self) -> float:
         """How much of the run is behind it, from 0 to 1."""
@@ -108,6 +111,8 @@ class Run:
 
     def save(self) -> None:
         """Each file is replaced atomically, and the state last: whatever is ahead of it will be written again."""
+        if not ranks.is_first():
+            return
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
             raise FloatingPointError("some weights are no longer finite")
         if self.best is None:  # Until validation has picked the best weights, the latest stand in.
@@ -116,7 +121,7 @@ class Run:
         state = {
             "format": FORMAT,
             "version": VERSION,
-            "settings": asdict(self.settings),
+            "settings": asdict(self.settings) | {"workers": self.shards},  # so that any machine resumes it exactly
             "data": self.fingerprint,
             "step": self.step,
             "best": self.best,
@@ -136,7 +141,7 @@ class Run:
             self.model.load_state_dict(state["model"])
             self.optimizer.load_state_dict(state["optimizer"])
             minigrad.set_rng_state(state["random"])
-        if (self.folder / METRICS).exists():
+        if ranks.is_first() and (self.folder / METRICS).exists():
             with reading(self.folder / METRICS):
                 self.metrics.read(self.folder / METRICS, self.step)
 
@@ -149,14 +154,18 @@ class Run:
         say(f"{self.metrics.describe(self.step)}  validation loss {loss:.3f}")
         if self.best is None or loss < self.best["loss"]:
             self.best = {"step": self.step, "loss": loss}
-            minigrad.save(self.model.state_dict(), self.folder / WEIGHTS)
+            if ranks.is_first():
+                minigrad.save(self.model.state_dict(), self.folder / WEIGHTS)
 
     def _validation_loss(self) -> float:
-        loss = mean_loss(self.model, self.validation)
+        groups = group_by_length(self.validation, self.batch_tokens)
+        batches = [make_batch([self.validation[index] for index in group], self.model.device) for group in groups]
+        loss = self.workers.mean(self.model.eval().loss, batches, [len(batch.labels) for batch in batches])
         self.model.train()
         if not math.isfinite(loss):
             raise FloatingPointError(f"the validation loss is {loss}")
         return loss
 
     def _plot(self) -> None:
-        plot_loss(self.metrics.column("loss"), self.metrics.column("validation_loss"), self.folder / LOSS_PLOT)
+        if ranks.is_first():
+            plot_loss(self.metrics.column("loss"), self.metrics.column("validation_loss"), self.folder / LOSS_PLOT)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import minigrad
-from transformer import checkpoints
+from transformer import checkpoints, ranks
 from transformer.checkpoints import STATE
 from transformer.errors import InputError
 from transformer.models import Config, build_model
@@ -41,15 +41,18 @@ def train(
     of words for a word tokenizer. `minutes` count from this call, or from `started` (by `time.monotonic`).
     """
     folder, clock = Path(out), Clock(time.monotonic() if started is None else started)
+    ranks.join()
     checkpoints.require_device(device)
+    if changes.get("workers") is not None and minigrad.device(device).type != "cpu":
+        raise InputError("--workers shares a batch among a CPU's cores, and a GPU takes it whole. Leave it out.")
     if resume and overwrite:
         raise InputError("--resume goes on with a run and --overwrite starts it afresh. Give only one.")
-    if not (resume or overwrite):
+    if ranks.is_first() and not (resume or overwrite):
         checkpoints.require_no_model(folder)
     if vocabulary is not None:
         changes = _with_word_list(vocabulary, changes)
         vocabulary = list(vocabulary)
-    state = _read_state(folder) if resume else None
+    state = ranks.read(_read_state, folder) if resume else None
     if state:
         settings = _resumed_settings(state["settings"], preset, changes)
     else:
@@ -59,17 +62,20 @@ def train(
     digest = fingerprint(pairs, validation, vocabulary)
     if state and state["data"] != digest:
         raise InputError(f"The run in {folder} was started on other pairs, validation or --vocabulary. Give the same.")
-    translator = checkpoints.load(folder) if state else _new_translator(settings, pairs, vocabulary)
+    translator = ranks.read(checkpoints.load, folder) if state else _new_translator(settings, pairs, vocabulary)
+    ranks.require_same(digest, settings, translator.tokenizer.to_json())
     examples, held_out = translator.tokenizer.encode_pairs(pairs), translator.tokenizer.encode_pairs(validation)
     run = Run(folder, settings, translator.model.to(device).train(), examples, held_out, digest, clock)
 
     if state:
         run.restore(state)
-    else:
+    elif ranks.is_first():
         translator.longest_target = max(len(target) for _, target in examples)
         checkpoints.save(translator, folder, overwrite=True)
     _see_through(run)
-    return checkpoints.load(folder, device)
+    best = ranks.read(lambda saved: checkpoints.load(saved, device), folder)
+    ranks.leave()
+    return best
 
 
 def _see_through(run: Run) -> None:
@@ -79,7 +85,6 @@ def _see_through(run: Run) -> None:
     say(f"Vocabulary: {config.vocabulary_size:,} {run.settings.tokenizer} tokens, {unknown}.")
     say(f"Model: {run.model.count_parameters(config):,} parameters, from step {first_step:,}.")
     try:
-        run.open()
         fit(run)
     except FloatingPointError as error:
         raise FloatingPointError(
@@ -138,12 +143,13 @@ def _read_state(folder: Path) -> dict[str, Any]:
 
 
 def _resumed_settings(saved: Settings, preset: str | None, changes: dict[str, Any]) -> Settings:
-    """The saved settings. Only the duration may change; whatever else is said again must agree with them."""
+    """The saved settings. Only the duration and workers may change; whatever else is said again must agree."""
+    free = (*DURATIONS, "workers")
     given = (preset_settings(preset) if preset else saved).change(**changes)
     for name, value in asdict(given).items():
-        if name not in DURATIONS and value != getattr(saved, name):
+        if name not in free and value != getattr(saved, name):
             raise InputError(
                 f"The run was started with --{name.replace('_', '-')} {getattr(saved, name)}, not {value}. "
                 "Resume it with the same settings, or with none."
             )
-    return saved.change(**{name: changes[name] for name in DURATIONS if name in changes})
+    return saved.change(**{name: changes[name] for name in free if name in changes})

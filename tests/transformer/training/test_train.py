@@ -128,7 +128,7 @@ def test_a_word_list_and_its_share_of_unknown_words(tmp_path, capsys):
         ({"steps": 1, "epochs": 1}, "just one of"),
         ({"minutes": float("nan")}, "minutes must be a number above 0"),
         ({"steps": 0}, "steps must be a whole number"),
-        ({"preset": "huge"}, "tiny, small, medium, base"),
+        ({"preset": "huge"}, "tiny, small, .*medium, base"),
         ({"model": "lstm"}, "model must be one of transformer"),
         ({"tokenizer": "bytes"}, "bpe, word, char"),
         ({"device": "abacus"}, "Cannot use the device 'abacus'"),
