@@ -43,6 +43,8 @@ class Op(Node):
         op = cls()
         if options:
             vars(op).update(options)
+        for observer in mode.observers:
+            observer.before_forward(op, inputs)
         result = op._compute(inputs)
         if several := type(result) is list:
             outputs, op.pieces = list(map(core.wrap, result)), [array.shape for array in result]
