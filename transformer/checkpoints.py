@@ -24,7 +24,7 @@ def save(translator: Translator, folder: str | Path, overwrite: bool = False) ->
     if not overwrite:
         require_no_model(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    [kind] = [name for name, model in KINDS.items() if isinstance(translator.model, model)]
+    [kind] = [name for name, model in KINDS.items() if type(translator.model) is model]
     config = {"format": FORMAT, "version": VERSION, "model": kind, "sizes": asdict(translator.model.config)}
     config["longest_target"] = translator.longest_target
 

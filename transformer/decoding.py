@@ -9,7 +9,7 @@ import numpy as np
 import minigrad
 from minigrad import Tensor
 from minigrad.nn import functional as F
-from transformer.models import EncoderDecoder
+from transformer.models import SequenceToSequence
 from transformer.text import END, PAD, START
 
 
@@ -27,7 +27,7 @@ class Hypothesis(NamedTuple):
 
 
 @minigrad.no_grad()
-def beam_search(model: EncoderDecoder, source: Tensor, limits: Sequence[int], beam: int) -> list[list[int]]:
+def beam_search(model: SequenceToSequence, source: Tensor, limits: Sequence[int], beam: int) -> list[list[int]]:
     """The best translation found for each row of `source`, of at most its limit in tokens, without START or END.
 
     Each sentence has `beam` places. At every step the likeliest continuations take the places that are free, and

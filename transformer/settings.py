@@ -3,10 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from transformer.defaults import DEFAULTS
 from transformer.errors import InputError, require_choice, require_fraction, require_positive, require_whole
 
 BEAM = 5  # how many translations a search keeps at once, unless told
+TOKENS = 200  # how many tokens a GPT writes, unless told
+GUESSES = 5  # how many tokens a BERT offers for a blank, unless told
 DURATIONS = ("minutes", "epochs", "steps")
+_UNSET = {"context": 0}  # how a setting says that it is not given, where that is not None
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ class Settings:
     steps: int | None = None
 
     score: str = "scaled-dot"
-    cell: str = "gru"
-    context: int = 0
+    cell: str | None = None  # in a recurrent model
+    context: int = 0  # in GPT and BERT
     workers: int | None = None  # the shards that a batch is cut into; None chooses by the cores and the batch's size
 
     def __post_init__(self) -> None:
@@ -55,12 +59,21 @@ class Settings:
         require_positive("learning_rate", self.learning_rate)
         for name in ("warmup", "weight_decay", "label_smoothing"):
             require_fraction(name, getattr(self, name))
+        require_choice("model", self.model, DEFAULTS)
+        if self.score == "none" and self.model not in ("bahdanau", "luong"):
+            raise InputError(f"--model {self.model} is made of attention. --score none goes with bahdanau or luong.")
+        if self.norm == "plain" and self.model != "single-head":
+            raise InputError(f"--norm plain goes with --model single-head. Give {self.model} pre or post.")
 
     def change(self, **changes: Any) -> "Settings":
         """A copy with these changes. A new duration replaces the old one, whatever its unit."""
         if any(name in changes for name in DURATIONS):
             changes = dict.fromkeys(DURATIONS) | changes
-        return replace(self, **changes)
+        changed = replace(self, **changes)
+        for name in DEFAULTS[changed.model].unused:
+            if changes.get(name, _UNSET.get(name)) != _UNSET.get(name):
+                raise InputError(f"--{name.replace('_', '-')} means nothing to --model {changed.model}. Leave it out.")
+        return changed
 
 
 PRESETS = {
@@ -86,3 +99,16 @@ PRESETS = {
 def preset_settings(name: str) -> Settings:
     require_choice("preset", name, PRESETS)
     return PRESETS[name]
+
+
+def choose_settings(preset: str | None, changes: dict[str, Any]) -> Settings:
+    """The preset's sizes or else the model's own; over them the model's traits; and over those the changes."""
+    model = changes.get("model", "transformer")
+    require_choice("model", model, DEFAULTS)
+    defaults = DEFAULTS[model]
+    sizes = preset_settings(preset) if preset else Settings(**defaults.sizes)
+    settings = replace(sizes, model=model, **defaults.traits).change(**changes)
+    if defaults.expansion and "feed_forward" not in changes:
+        require_whole("width", settings.width)
+        return replace(settings, feed_forward=defaults.expansion * settings.width)
+    return settings

@@ -10,7 +10,7 @@ import minigrad
 from minigrad import Tensor
 from transformer.decoding import beam_search
 from transformer.errors import InputError, require_whole
-from transformer.models import EncoderDecoder
+from transformer.models import SequenceToSequence
 from transformer.settings import BEAM
 from transformer.text import END, START, Tokenizer, group_by_length, pad
 from transformer.text.batches import affordable
@@ -21,7 +21,7 @@ from transformer.text.corpus import objection
 class Translator:
     """What `train` and `load` return."""
 
-    model: EncoderDecoder
+    model: SequenceToSequence
     tokenizer: Tokenizer
     longest_target: int = 0  # in the training data, in tokens
 

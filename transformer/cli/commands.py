@@ -10,6 +10,8 @@ from typer import Argument, Context, Exit, Option, Typer
 
 import transformer
 from transformer.cli import options as shared
+from transformer.cli.attention import attention
+from transformer.defaults import DEFAULTS
 from transformer.settings import BEAM, PRESETS, Settings
 
 app = Typer(
@@ -57,17 +59,25 @@ def train(
     overwrite: shared.Overwrite = False,
     device: shared.Device = "cpu",
     seed: Annotated[int | None, Option(metavar="N", help="Fixes the weights, the data order and dropout.")] = None,
-    preset: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(PRESETS)}; small unless told.")] = None,
-    model: Annotated[str | None, Option(metavar="KIND", help="transformer.")] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(PRESETS)}; or the model's own.")] = None,
+    model: Annotated[str | None, Option(metavar="KIND", help=f"{', '.join(DEFAULTS)}.")] = None,
+    score: Annotated[
+        str | None, Option(metavar="KIND", help="dot, scaled-dot, bilinear, additive, cosine; or none, if recurrent.")
+    ] = None,
+    cell: Annotated[str | None, Option(metavar="KIND", help="gru or lstm, for bahdanau and luong.")] = None,
     tokenizer: Annotated[str | None, Option(metavar="KIND", help="bpe (subwords), word or char.")] = None,
     vocabulary: Annotated[str | None, Option(metavar="NAME", help="A word list or dataset to take words from.")] = None,
     vocabulary_size: Annotated[int | None, Option(metavar="N", help="Or the number of tokens to learn.")] = None,
-    strip_punctuation: Annotated[bool | None, Option("--strip-punctuation", help="Drop it, in any script.")] = None,
+    strip_punctuation: Annotated[
+        bool | None, Option("--strip-punctuation/--keep-punctuation", help="Drop it, in any script, or not.")
+    ] = None,
     width: Annotated[int | None, Option(metavar="N", help="The size of each token's vector.")] = None,
     heads: Annotated[int | None, Option(metavar="N", help="Attention heads; they must divide the width.")] = None,
     layers: Annotated[int | None, Option(metavar="N", help="In the encoder, and again in the decoder.")] = None,
     feed_forward: Annotated[int | None, Option(metavar="N", help="The feed-forward layers' inner size.")] = None,
-    norm: Annotated[str | None, Option(metavar="WHERE", help="pre or post: LayerNorm before or after.")] = None,
+    norm: Annotated[
+        str | None, Option(metavar="WHERE", help="LayerNorm pre or post; or plain, for single-head.")
+    ] = None,
     dropout: Annotated[float | None, Option(metavar="P", help="The share of values dropped.")] = None,
     batch_tokens: Annotated[int | None, Option(metavar="N", help="Tokens in a batch, on each side.")] = None,
     learning_rate: Annotated[float | None, Option(metavar="R", help="At its peak.")] = None,
@@ -161,3 +171,6 @@ def translate(
     translator = transformer.load(model, device)
     if not translate_lines(translator, [texts] if texts else standard_input(encoding), beam):
         raise Exit(1)
+
+
+app.command()(attention)

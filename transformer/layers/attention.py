@@ -2,6 +2,7 @@
 
 import minigrad
 from minigrad import Tensor, nn
+from transformer.errors import require_choice
 from transformer.layers.cache import Cache
 from transformer.layers.scores import SCORES, causal_mask
 
@@ -16,6 +17,7 @@ class MultiHeadAttention(nn.Module):
 
     def __init__(self, width: int, heads: int, causal: bool = False, score: str = "scaled-dot") -> None:
         super().__init__()
+        require_choice("score", score, SCORES)
         self.heads = heads
         self.causal = causal
         self.query = nn.Linear(width, width)
@@ -27,7 +29,7 @@ class MultiHeadAttention(nn.Module):
     def forward(
         self, x: Tensor, memory: Tensor | None = None, keep_mask: Tensor | None = None, cache: Cache | None = None
     ) -> Tensor:
-        query = self._split_heads(self.query(x))
+        query = split_heads(self.query(x), self.heads)
         if cache is None:
             key, value = self._keys_and_values(x if memory is None else memory)
         else:
@@ -37,19 +39,15 @@ class MultiHeadAttention(nn.Module):
             earlier = causal_mask(query, key)
             keep_mask, causal = earlier if keep_mask is None else earlier & keep_mask, False
         heads = self.score(query, key, value, keep_mask, causal)
-        return self.output(heads.transpose(1, 2).reshape(x.shape))  # [batch, length, width]
+        return self.output(merge_heads(heads))
 
     def weights(self, x: Tensor, memory: Tensor) -> Tensor:
-        """Where each position of `x` would look in `memory`, with nothing masked."""
+        """Where each position of `x` would look in `memory`, unmasked: [batch, heads, length, memory length]."""
         key, _ = self._keys_and_values(memory)
-        return self.score.weights(self._split_heads(self.query(x)), key)  # [batch, heads, length, memory length]
-
-    def _split_heads(self, x: Tensor) -> Tensor:
-        batch, length, _ = x.shape
-        return x.reshape(batch, length, self.heads, -1).transpose(1, 2)  # [batch, heads, length, width / heads]
+        return self.score.weights(split_heads(self.query(x), self.heads), key)
 
     def _keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return self.score.prepare(self._split_heads(self.key(x))), self._split_heads(self.value(x))
+        return self.score.prepare(split_heads(self.key(x), self.heads)), split_heads(self.value(x), self.heads)
 
     def _remember(self, x: Tensor, memory: Tensor | None, cache: Cache) -> tuple[Tensor, Tensor]:
         """A memory's keys and values are made once. Those of self-attention grow by the positions of `x`."""
@@ -60,3 +58,15 @@ class MultiHeadAttention(nn.Module):
             cache.keys[self] = minigrad.cat([cache.keys[self], key], dim=2)
             cache.values[self] = minigrad.cat([cache.values[self], value], dim=2)
         return cache.keys[self], cache.values[self]
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """[batch, length, width] to [batch, heads, length, width / heads]: each head gets its own slice of the width."""
+    batch, length, _ = x.shape
+    return x.reshape(batch, length, heads, -1).transpose(1, 2)
+
+
+def merge_heads(x: Tensor) -> Tensor:
+    """[batch, heads, length, width / heads] back to [batch, length, width]."""
+    batch, _, length, _ = x.shape
+    return x.transpose(1, 2).reshape(batch, length, -1)

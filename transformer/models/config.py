@@ -16,9 +16,11 @@ class Config:
     layers: int  # N, in the encoder and again in the decoder
     feed_forward: int  # d_ff
     dropout: float = 0.0  # P_drop
-    norm: str = "pre"  # LayerNorm before each sublayer, or "post": after each sum, as in the paper
+    norm: str = (
+        "pre"  # LayerNorm before each sublayer; "post": after each sum, as in the paper; or single-head's "plain"
+    )
     score: str = "scaled-dot"  # how attention rates a key; a recurrent model may have "none"
-    cell: str = "gru"  # or "lstm", in a recurrent model
+    cell: str | None = None  # "gru" or "lstm", in a recurrent model
     context: int = 0  # the positions that GPT and BERT have an embedding for; a translator has no such limit
 
     def __post_init__(self) -> None:
@@ -26,9 +28,8 @@ class Config:
             require_whole(name, getattr(self, name))
         require_whole("layers", self.layers, most=1000)
         require_fraction("dropout", self.dropout)
-        require_choice("norm", self.norm, ("pre", "post"))
+        require_choice("norm", self.norm, ("pre", "post", "plain"))
         require_choice("score", self.score, (*SCORES, "none"))
-        require_choice("cell", self.cell, ("gru", "lstm"))
         require_whole("context", self.context, least=0)
         if self.width % self.heads:
             raise InputError(f"A width of {self.width} cannot be shared among {self.heads} heads: give a multiple.")

@@ -5,38 +5,32 @@ from dataclasses import dataclass
 
 import minigrad
 from minigrad import Tensor, nn
-from minigrad.nn import functional as F
+from transformer.errors import require_choice
 from transformer.layers import Cache, DecoderBlock, EncoderBlock, sinusoids
 from transformer.layers.scores import SCORES
 from transformer.models.config import Config
-from transformer.text import PAD, Batch
+from transformer.models.sequence_to_sequence import SequenceToSequence
+from transformer.text import PAD
 
 
-class EncoderDecoder(nn.Module):
-    """One table embeds the source, embeds the target and, transposed, scores the next token (section 3.4)."""
+class EncoderDecoder(SequenceToSequence):
+    """Two stacks of blocks, and no recurrence: attention alone carries one position's news to another."""
 
     def __init__(self, config: Config) -> None:
-        super().__init__()
-        self.config = config
+        super().__init__(config)
+        require_choice("norm", config.norm, ("pre", "post"))
         width, norm_first = config.width, config.norm == "pre"
         sizes = width, config.heads, config.feed_forward, config.dropout, norm_first, config.score
 
-        self.embedding = nn.Embedding(config.vocabulary_size, width)
-        # Times √width, this is about the size of the sinusoids. Any larger, and the first logits are far from uniform.
-        nn.init.normal_(self.embedding.weight, std=0.5 / math.sqrt(width))
-        self.dropout = nn.Dropout(config.dropout)
+        self.embedding_scale = math.sqrt(width)  # section 3.4
         self.encoder = nn.ModuleList(EncoderBlock(*sizes) for _ in range(config.layers))
         self.decoder = nn.ModuleList(DecoderBlock(*sizes) for _ in range(config.layers))
         # Blocks that normalise first leave their last sum as it is, so each stack ends with one more norm.
         self.encoder_norm = nn.LayerNorm(width) if norm_first else nn.Identity()
         self.decoder_norm = nn.LayerNorm(width) if norm_first else nn.Identity()
 
-    @property
-    def device(self) -> minigrad.device:
-        return self.embedding.weight.device
-
     def embed(self, ids: Tensor, first_position: int = 0) -> Tensor:
-        x = self.embedding(ids) * math.sqrt(self.config.width)  # [batch, length, width]
+        x = self.embedding(ids) * self.embedding_scale  # [batch, length, width]
         positions = sinusoids(first_position, ids.shape[1], self.config.width)
         return self.dropout(x + minigrad.tensor(positions, dtype=x.dtype, device=x.device))
 
@@ -55,33 +49,21 @@ class EncoderDecoder(nn.Module):
             x = block(x, memory, keep_mask, cache)
         return self.decoder_norm(x)  # [batch, target length, width]
 
-    def logits(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.embedding.weight)  # [..., vocabulary]
-
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        """Scores for the token that follows each target position: [batch, target length, vocabulary]."""
-        return self.logits(self.decode(target, *self.encode(source)))
-
-    def loss(self, batch: Batch, label_smoothing: float = 0.0) -> Tensor:
-        """Mean cross-entropy per target token, given the true tokens before it (teacher forcing)."""
-        x = self.decode(batch.target, *self.encode(batch.source))
-        x = x.flatten(0, 1)[batch.positions]  # [tokens, width]: the costliest product is spared the padding
-        return F.cross_entropy(self.logits(x), batch.labels, label_smoothing=label_smoothing)
+    def features(self, source: Tensor, target: Tensor) -> Tensor:
+        return self.decode(target, *self.encode(source))
 
     def start(self, source: Tensor) -> "State":
-        """Read the source, ready to write its translation a token at a time with `step`."""
         return State(*self.encode(source), Cache())
 
     def step(self, tokens: Tensor, state: "State") -> Tensor:
-        """Add one token to each row, [batch], and score the next: [batch, vocabulary]."""
         x = self.decode(tokens[:, None], state.memory, state.keep_mask, state.cache)
         state.cache.length += 1
         return self.logits(x[:, 0])
 
     @staticmethod
     def count_parameters(config: Config) -> int:
-        """What a model of these sizes would hold, without building it."""
         width, hidden = config.width, config.feed_forward
+        require_choice("score", config.score, SCORES)
         norm = 2 * width
         attention = 4 * (width * width + width) + SCORES[config.score].count_parameters(width // config.heads) + norm
         feed_forward = 2 * width * hidden + hidden + width + norm
@@ -91,7 +73,7 @@ class EncoderDecoder(nn.Module):
 
 @dataclass
 class State:
-    """What the model carries from one decoding step to the next."""
+    """The encoded source, and the keys and values of all that has been decoded."""
 
     memory: Tensor
     keep_mask: Tensor

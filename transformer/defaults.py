@@ -1,0 +1,44 @@
+"""What `--model NAME` brings with it. Each value is a field of `Settings`, and a flag overrides any of them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Defaults:
+    traits: dict[str, Any] = field(default_factory=dict)  # what makes the model itself, whatever the preset
+    sizes: dict[str, Any] = field(default_factory=dict)  # what suits minutes on a CPU; a preset takes their place
+    unused: tuple[str, ...] = ()  # the settings that mean nothing to it, and are refused
+    expansion: int | None = None  # the feed-forward size in widths, if it follows the width
+
+
+_NOT_RECURRENT = ("heads", "feed_forward", "norm", "context")
+
+DEFAULTS = {
+    "transformer": Defaults(unused=("cell", "context")),
+    "single-head": Defaults(
+        traits={
+            "heads": 1,
+            "layers": 1,
+            "norm": "plain",
+            "dropout": 0.0,
+            "tokenizer": "word",
+            "strip_punctuation": True,
+        },
+        sizes={"width": 64, "vocabulary_size": 10_000, "learning_rate": 5e-3},
+        unused=("cell", "context"),
+        expansion=4,
+    ),
+    "bahdanau": Defaults(
+        traits={"score": "additive", "cell": "gru", "heads": 1, "layers": 1},
+        sizes={"width": 192, "dropout": 0.15},
+        unused=_NOT_RECURRENT,
+    ),
+    "luong": Defaults(
+        traits={"score": "bilinear", "cell": "gru", "heads": 1, "layers": 1},
+        sizes={"width": 192, "dropout": 0.15},
+        unused=_NOT_RECURRENT,
+    ),
+    "gpt": Defaults(traits={"context": 64}, sizes={"layers": 4, "dropout": 0.0}, unused=("cell",), expansion=4),
+    "bert": Defaults(traits={"context": 64, "norm": "post"}, unused=("cell",), expansion=4),
+}
