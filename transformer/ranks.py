@@ -3,6 +3,7 @@
 Without `mpiexec` there is one rank, and each function here does the obvious thing.
 """
 
+import atexit
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -24,17 +25,13 @@ def join() -> None:
     except ImportError as error:
         raise InputError(str(error)) from None
     if world:
-        from mpi4py.run import set_abort_status
-
-        set_abort_status(1)
+        atexit.register(world.Abort, 1)
 
 
 def leave() -> None:
     if world := mpi_ranks():
-        from mpi4py.run import set_abort_status
-
         world.Barrier()
-        set_abort_status(0)
+        atexit.unregister(world.Abort)
 
 
 def count() -> int:

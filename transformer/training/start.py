@@ -12,7 +12,7 @@ from transformer import checkpoints, ranks
 from transformer.checkpoints import STATE
 from transformer.errors import InputError
 from transformer.models import Config, build_model
-from transformer.settings import DURATIONS, Settings, preset_settings
+from transformer.settings import DURATIONS, Settings, choose_settings
 from transformer.text import Corpus, Pair, Tokenizer
 from transformer.training.data import fingerprint, hold_out, unknown_share
 from transformer.training.loop import fit
@@ -56,7 +56,7 @@ def train(
     if state:
         settings = _resumed_settings(state["settings"], preset, changes)
     else:
-        settings = preset_settings(preset or "small").change(**changes)
+        settings = choose_settings(preset, changes)
 
     pairs, validation = _split(pairs, validation)
     digest = fingerprint(pairs, validation, vocabulary)
@@ -145,7 +145,7 @@ def _read_state(folder: Path) -> dict[str, Any]:
 def _resumed_settings(saved: Settings, preset: str | None, changes: dict[str, Any]) -> Settings:
     """The saved settings. Only the duration and workers may change; whatever else is said again must agree."""
     free = (*DURATIONS, "workers")
-    given = (preset_settings(preset) if preset else saved).change(**changes)
+    given = choose_settings(preset, {"model": saved.model} | changes) if preset else saved.change(**changes)
     for name, value in asdict(given).items():
         if name not in free and value != getattr(saved, name):
             raise InputError(
