@@ -53,13 +53,16 @@ class Function:
         if kwargs:
             refuse("keyword arguments to Function.apply", "Pass them by position.")
         ctx = Context(tuple(isinstance(x, Tensor) and x.requires_grad for x in args))
+        call = Call(cls, ctx)
+        for observer in mode.observers:
+            observer.before_forward(call, [x for x in args if isinstance(x, Tensor)])
         with recording(False):
             if hasattr(cls, "setup_context"):
                 result = cls.forward(*args)
                 cls.setup_context(ctx, args, result)
             else:
                 result = cls.forward(ctx, *args)
-        results = Call(cls, ctx).attach(args, result if isinstance(result, tuple) else (result,))
+        results = call.attach(args, result if isinstance(result, tuple) else (result,))
         return results if isinstance(result, tuple) else results[0]
 
     def __call__(self, *args: Any) -> None:

@@ -1,18 +1,17 @@
 """NumPy or CuPy: the only place that knows which.
 
 Everywhere else an op simply calls `np.exp(x)`. NumPy hands such a call to CuPy when `x` lives on the GPU, so one
-source serves both. What that cannot cover is here: making and moving arrays, dtypes, random numbers, and the few
-routines that the two libraries spell differently.
+source serves both. What that cannot cover is here: making and moving arrays, dtypes, random numbers, threads,
+and the few routines that the two libraries spell differently.
 """
 
-from minigrad.backend.devices import CPU, Array, check_range, device, device_of, full, library, move, to_host
+from minigrad.backend.devices import CPU, Array, check_range, device, device_of, full, library, move, on_host, to_host
 from minigrad.backend.dtypes import dtype, dtype_of
 from minigrad.backend.memory import keep_freed_memory
 from minigrad.backend.routines import (
     add_rows,
     column_sum,
     erf,
-    in_blocks,
     keep_where,
     positions_within,
     row_dot,
@@ -21,6 +20,7 @@ from minigrad.backend.routines import (
     strided,
     total,
 )
+from minigrad.backend.threads import evenly, in_blocks, matmul
 
 __all__ = [
     "CPU",
@@ -33,12 +33,15 @@ __all__ = [
     "dtype",
     "dtype_of",
     "erf",
+    "evenly",
     "full",
     "in_blocks",
     "keep_freed_memory",
     "keep_where",
     "library",
+    "matmul",
     "move",
+    "on_host",
     "positions_within",
     "row_dot",
     "row_max",

@@ -2,23 +2,14 @@
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from minigrad.backend.devices import Array, device_of, library, on_host
+from minigrad.backend.threads import BLOCK, in_blocks
 
-_BLOCK = 2**15  # elements
 _LONG_SUM = 4096  # terms that float32 can add one by one and still be right to about five digits
-
-
-def in_blocks(*arrays: Array) -> Iterable[Sequence[Array]]:
-    """Matching flat pieces of same-shaped arrays, small enough that a chain of elementwise steps stays in the cache."""
-    size = arrays[0].size
-    if size <= _BLOCK or not on_host(arrays[0]) or not all(x.flags.c_contiguous for x in arrays):
-        return [arrays]
-    flat = [x.reshape(-1) for x in arrays]
-    return ([x[start : start + _BLOCK] for x in flat] for start in range(0, size, _BLOCK))
 
 
 def erf(x: Array) -> Array:
@@ -48,27 +39,31 @@ def total(x: Array, axes: tuple[int, ...]) -> Array:
     return x.sum(axes, keepdims=True)
 
 
-def _ones(length: int, like: Array) -> Array:
-    return _host_ones(length, like.dtype) if on_host(like) else np.ones_like(like, shape=(length,))
-
-
-_host_ones = functools.lru_cache(maxsize=32)(np.ones)
+_ones = functools.lru_cache(maxsize=64)(np.ones)
 
 
 def row_sum(x: Array) -> Array:
     """x.sum(-1, keepdims=True) as a product with ones: NumPy's reductions are slow over short rows."""
-    rows = x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-    return (rows @ _ones(x.shape[-1], x)).reshape(*x.shape[:-1], 1)
+    if not on_host(x):
+        return x.sum(-1, keepdims=True)
+    if x.ndim == 2:
+        return x.dot(_ones((x.shape[1], 1), x.dtype))
+    return row_sum(x.reshape(math.prod(x.shape[:-1]), x.shape[-1])).reshape(*x.shape[:-1], 1)
 
 
 def column_sum(x: Array) -> Array:
     """x.sum(0) of a matrix, likewise."""
-    return _ones(len(x), x) @ x if len(x) <= 4 * _LONG_SUM else total(x, (0,))[0]
+    if not on_host(x):
+        return x.sum(0)
+    if x.size <= 6 * BLOCK and len(x) <= _LONG_SUM:
+        return _ones(len(x), x.dtype).dot(x)
+    sums = in_blocks(lambda block: _ones(len(block), x.dtype).dot(block), x, size=max(x.size // 6, len(x) * 16))
+    return np.sum(sums, 0, np.float64).astype(x.dtype)
 
 
 def row_dot(x: Array, y: Array) -> Array:
-    """(x * y).sum(-1, keepdims=True), without making the product."""
-    return np.einsum("...i,...i->...", x, y)[..., None] if on_host(x) else (x * y).sum(-1, keepdims=True)
+    """(x * y).sum(-1, keepdims=True), without making the product if the rows are long."""
+    return np.vecdot(x, y, keepdims=True) if on_host(x) and x.shape[-1] >= 64 else row_sum(x * y)
 
 
 def row_max(x: Array) -> Array:

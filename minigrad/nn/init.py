@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -33,17 +34,19 @@ __getattr__ = missing_names(
     __name__, dict.fromkeys(["dirac_", "sparse_"], "Use tensor.copy_(values) under no_grad(), with values of your own.")
 )
 
+_skipping = ContextVar("skipping", default=False)  # set by nn.utils.skip_init
+
 
 @public
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
     with no_grad():
-        return tensor.uniform_(a, b, generator=generator)
+        return tensor if _skipping.get() else tensor.uniform_(a, b, generator=generator)
 
 
 @public
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
     with no_grad():
-        return tensor.normal_(mean, std, generator=generator)
+        return tensor if _skipping.get() else tensor.normal_(mean, std, generator=generator)
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
@@ -79,7 +82,7 @@ def trunc_normal_(
 
     if not (std > 0 and a < b):
         raise ValueError(f"trunc_normal_ needs std > 0 and a < b, got std={std}, a={a}, b={b}")
-    quantiles = uniform_(empty_like(tensor, dtype=float64), generator=generator).cpu().numpy()
+    quantiles = empty_like(tensor, dtype=float64).uniform_(generator=generator).cpu().numpy()
     return _copy(tensor, truncnorm.ppf(quantiles, (a - mean) / std, (b - mean) / std, loc=mean, scale=std))
 
 
@@ -88,7 +91,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     """Orthonormal rows or columns, whichever are fewer: Q from the QR of a normal matrix (Saxe et al., 2013)."""
     if tensor.ndim < 2:
         raise ValueError(f"orthogonal_ needs at least 2 dimensions, got shape {list(tensor.shape)}")
-    matrix = normal_(empty_like(tensor, dtype=float64), generator=generator).flatten(1).cpu().numpy()
+    matrix = empty_like(tensor, dtype=float64).normal_(generator=generator).flatten(1).cpu().numpy()
     is_wide = matrix.shape[0] < matrix.shape[1]
     q, r = np.linalg.qr(matrix.T if is_wide else matrix)
     q *= np.sign(np.diag(r))  # QR's sign convention would favour some directions

@@ -1,17 +1,21 @@
-"""Clipping gradients, so that one bad batch cannot throw the weights far."""
+"""Clipping gradients, so that one bad batch cannot throw the weights far; and building a model without weights."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad._refusals import missing_names, public
 from minigrad.autograd import no_grad
 from minigrad.core import Tensor, wrap
+from minigrad.nn import init
 from minigrad.ops.creation import tensor
 from minigrad.ops.join import stack
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "skip_init"]
+
+Built = TypeVar("Built")
 
 
 def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
@@ -50,6 +54,15 @@ def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -
     """Limit each element of each gradient to ±clip_value."""
     for grad in _gradients(parameters):
         grad.clamp_(-clip_value, clip_value)
+
+
+def skip_init(module_cls: Callable[..., Built], *args: Any, **kwargs: Any) -> Built:
+    """Build a module without drawing its random weights, which hold anything at all until you load others."""
+    token = init._skipping.set(True)
+    try:
+        return module_cls(*args, **kwargs)
+    finally:
+        init._skipping.reset(token)
 
 
 __getattr__ = missing_names(

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+Shape: TypeAlias = tuple[int, ...]
 Dims: TypeAlias = int | Sequence[int] | None
 
 

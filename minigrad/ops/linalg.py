@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from minigrad import backend
 from minigrad._refusals import public
 from minigrad.backend import Array
 from minigrad.core.op import Op
@@ -19,7 +20,7 @@ class MatMul(Op):
     requirement = "the sizes before the last two must broadcast."
 
     def forward(self, x: Array, w: Array) -> Array:
-        return x @ w
+        return backend.matmul(x, w)  # x @ w
 
     def backward_x(self, grad: Tensor, w: Tensor) -> Tensor:
         return grad @ w.mT

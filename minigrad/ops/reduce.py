@@ -111,9 +111,13 @@ def sum_to_size(input: Tensor, *size: Any) -> Tensor:
     shape, stretched = integers(size), input._array.shape
     if not broadcasts(shape, stretched):
         raise RuntimeError(f"Cannot sum shape {list(stretched)} down to {list(shape)}, which does not broadcast to it.")
-    padded = (1,) * (len(stretched) - len(shape)) + shape
-    axes = tuple(axis for axis, n in enumerate(padded) if n != stretched[axis])
-    return (Sum.apply(input, axes=axes, keepdim=True) if axes else input).reshape(shape)
+    return _unbroadcast(input, shape)
+
+
+def _unbroadcast(x: Tensor, shape: tuple[int, ...]) -> Tensor:
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    axes = tuple(axis for axis, n in enumerate(padded) if n != x.shape[axis])
+    return (Sum.apply(x, axes=axes, keepdim=True) if axes else x).reshape(shape)
 
 
 @public

@@ -44,21 +44,32 @@ class Adam(Optimizer):
         if not state:
             state.update(step=wrap(np.float32(0)), **{name: wrap(np.zeros_like(weight)) for name in means})
         t = state["step"]._array[...] = state["step"]._array.item() + 1
-        m_shortfall, root_v_shortfall = 1 - beta1**t, math.sqrt(1 - beta2**t)
-        rate, eps = lr * root_v_shortfall / m_shortfall, float(group["eps"]) * root_v_shortfall  # the hats, folded in
 
-        for w, g, m, v, *peak in in_blocks(weight, grad, *[state[name]._array for name in means]):
+        def update_block(w: Array, g: Array, m: Array, v: Array, peak: Array = None) -> None:
             if decay and group["decoupled_weight_decay"]:
                 w *= 1 - lr * decay
             elif decay:
                 g = g + decay * w
-            m *= beta1
-            m += (1 - beta1) * g
-            v *= beta2
-            v += (1 - beta2) * g * g
-            if peak:  # AMSGrad: the divisor never shrinks (Reddi, Kale and Kumar, 2018)
-                v = np.maximum(peak[0], v, out=peak[0])
-            w -= rate * m / (np.sqrt(v) + eps)
+            _update_means(m, v, g, beta1, beta2)
+            if peak is not None:  # AMSGrad: the divisor never shrinks (Reddi, Kale and Kumar, 2018)
+                v = np.maximum(peak, v, out=peak)
+            _descend(w, m, v, t, lr, beta1, beta2, float(group["eps"]))
+
+        in_blocks(update_block, weight, grad, *[state[name]._array for name in means], intact=0)
+
+
+def _update_means(m: Array, v: Array, g: Array, beta1: float, beta2: float) -> None:
+    """Move the running means of the gradient and of its square towards g and g², in place."""
+    m *= beta1
+    m += (1 - beta1) * g
+    v *= beta2
+    v += (1 - beta2) * g * g
+
+
+def _descend(w: Array, m: Array, v: Array, t: float, lr: float, beta1: float, beta2: float, eps: float) -> None:
+    """Take step number t, in place. The hats are folded into two numbers, to spare two passes over the arrays."""
+    m_shortfall, root_v_shortfall = 1 - beta1**t, math.sqrt(1 - beta2**t)
+    w -= lr * root_v_shortfall / m_shortfall * m / (np.sqrt(v) + eps * root_v_shortfall)
 
 
 class AdamW(Adam):

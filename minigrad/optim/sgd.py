@@ -30,16 +30,35 @@ class SGD(Optimizer):
         super().__init__(params, {**settings, "nesterov": nesterov, "maximize": maximize})
 
     def _update(self, weight: Array, grad: Array, state: dict[str, Any], group: Group) -> None:
-        momentum = float(group["momentum"])
-        if group["weight_decay"]:
-            grad = grad + float(group["weight_decay"]) * weight
-        if momentum:
-            if state.get("momentum_buffer") is None:
-                state["momentum_buffer"] = wrap(grad.copy())
-                velocity = state["momentum_buffer"]._array
-            else:
-                velocity = state["momentum_buffer"]._array
-                velocity *= momentum
-                velocity += (1 - group["dampening"]) * grad
-            grad = grad + momentum * velocity if group["nesterov"] else velocity  # Nesterov looks one step ahead
-        weight -= float(group["lr"]) * grad
+        buffer = state.get("momentum_buffer")
+        lr, momentum, dampening, decay = (
+            float(group[name]) for name in ("lr", "momentum", "dampening", "weight_decay")
+        )
+        velocity = None if buffer is None else buffer._array
+        velocity = _sgd_step(weight, grad, velocity, lr, momentum, dampening, decay, group["nesterov"])
+        if velocity is not None and (buffer is None or velocity is not buffer._array):
+            state["momentum_buffer"] = wrap(velocity)
+
+
+def _sgd_step(
+    weight: Array,
+    grad: Array,
+    velocity: Array | None,
+    lr: float,
+    momentum: float,
+    dampening: float,
+    weight_decay: float,
+    nesterov: bool,
+) -> Array | None:
+    """Change the weight in place, and return the velocity, which is None until momentum has had its first step."""
+    if weight_decay:
+        grad = grad + weight_decay * weight
+    if momentum:
+        if velocity is None:
+            velocity = grad.copy()
+        else:
+            velocity *= momentum
+            velocity += (1 - dampening) * grad
+        grad = grad + momentum * velocity if nesterov else velocity  # Nesterov looks one step ahead
+    weight -= lr * grad
+    return velocity

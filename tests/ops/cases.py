@@ -320,3 +320,20 @@ def losses(draw, name):
         return getattr(lib.nn.functional, name)(x, target, weight, **options)
 
     return program, logits, target
+
+
+@case("linear_cross_entropy")
+def linear_loss(draw, name):
+    rows, width, classes = draw(shapes(3, 3))
+    x, matrix, bias, weights = values(draw, (rows, width), (classes, width), (classes,), (classes,))
+    target = source(draw).integers(-1, classes, rows)
+    target[0] = 0
+    options = {"reduction": pick(draw, "mean", "sum", "none"), "label_smoothing": pick(draw, 0.0, 0.2)}
+    weights = pick(draw, None, None, None, np.exp(weights))
+
+    def program(lib, x, matrix, target, bias=None):
+        weight = None if weights is None else lib.tensor(weights, dtype=x.dtype, device=x.device)
+        loss = lib.nn.functional.linear_cross_entropy
+        return loss(x, matrix, target, linear_bias=bias, weight=weight, ignore_index=-1, **options)
+
+    return program, x, matrix, target, *pick(draw, [], [bias])

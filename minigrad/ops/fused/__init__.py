@@ -3,7 +3,7 @@
 from minigrad.ops.fused.activations import dropout, gelu
 from minigrad.ops.fused.attention import scaled_dot_product_attention
 from minigrad.ops.fused.layers import embedding, layer_norm, linear
-from minigrad.ops.fused.losses import cross_entropy, nll_loss
+from minigrad.ops.fused.losses import cross_entropy, linear_cross_entropy, nll_loss
 from minigrad.ops.fused.probabilities import log_softmax, softmax
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "gelu",
     "layer_norm",
     "linear",
+    "linear_cross_entropy",
     "log_softmax",
     "nll_loss",
     "scaled_dot_product_attention",

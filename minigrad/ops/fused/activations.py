@@ -28,12 +28,21 @@ class Gelu(Fused):
         return x * (1 + (x / math.sqrt(2)).erf()) / 2
 
     def forward(self, x: Array) -> Array:
-        self.kept = (1 + erf(x / math.sqrt(2))) / 2
-        return x * self.kept
+        def activate(x: Array, gate: Array, out: Array) -> None:
+            np.multiply(1 + erf(x / math.sqrt(2)), 0.5, out=gate)
+            np.multiply(x, gate, out=out)
+
+        self.kept, out = np.empty_like(x), np.empty_like(x)
+        in_blocks(activate, x, self.kept, out, intact=0)
+        return out
 
     def backward_x(self, grad: Array, x: Array) -> Array:
-        density = np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
-        return grad * (self.kept + x * density)
+        def send_back(x: Array, gate: Array, grad: Array, grad_x: Array) -> None:
+            density = np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+            np.multiply(grad, gate + x * density, out=grad_x)
+
+        in_blocks(send_back, x, self.kept, grad, grad_x := np.empty_like(x), intact=0)
+        return grad_x
 
 
 class TanhGelu(Fused):
@@ -46,16 +55,19 @@ class TanhGelu(Fused):
         return x * (1 + (A * x + B * x**3).tanh()) / 2
 
     def forward(self, x: Array) -> Array:
-        out, self.kept = np.empty_like(x), np.empty_like(x)
-        for z, gate, y in in_blocks(x, self.kept, out):
-            np.divide(1, 1 + np.exp((z * z * (-2 * B) - 2 * A) * z), out=gate)
-            np.multiply(z, gate, out=y)
+        def activate(x: Array, gate: Array, out: Array) -> None:
+            np.divide(1, 1 + np.exp((x * x * (-2 * B) - 2 * A) * x), out=gate)
+            np.multiply(x, gate, out=out)
+
+        self.kept, out = np.empty_like(x), np.empty_like(x)
+        in_blocks(activate, x, self.kept, out, intact=0)
         return out
 
     def backward_x(self, grad: Array, x: Array) -> Array:
-        grad_x = np.empty_like(x)
-        for z, gate, upstream, result in in_blocks(x, self.kept, grad, grad_x):
-            np.multiply(((z * z * (6 * B) + 2 * A) * z * (1 - gate) + 1) * gate, upstream, out=result)
+        def send_back(x: Array, gate: Array, grad: Array, grad_x: Array) -> None:
+            np.multiply(((x * x * (6 * B) + 2 * A) * x * (1 - gate) + 1) * gate, grad, out=grad_x)
+
+        in_blocks(send_back, x, self.kept, grad, grad_x := np.empty_like(x), intact=0)
         return grad_x
 
 

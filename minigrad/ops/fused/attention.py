@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from minigrad import core
 from minigrad._refusals import public
-from minigrad.backend import Array, dtypes, row_dot, row_max, row_sum
+from minigrad.backend import Array, device, device_of, dtypes, in_blocks, move, on_host, row_dot, row_max, row_sum
+from minigrad.ops.arguments import Shape, broadcasts
 from minigrad.ops.fused.activations import draw_mask
-from minigrad.ops.fused.base import Fused
+from minigrad.ops.fused.base import Fused, blank
 from minigrad.ops.promotion import require_floats
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
+
+STRIP_HEIGHT = {True: 64, False: 512}  # in queries, on the CPU and on the GPU
 
 
 class Attention(Fused):
@@ -23,40 +29,119 @@ class Attention(Fused):
     Backward is three rules that we already know: the product P V, the softmax, and the product Q Kᵀ.
         dV = Pᵀ dO     dP = dO Vᵀ     dS = P (dP − Σ dP P)     dQ = c dS K     dK = c dSᵀ Q     dM = dS
     A query that may look nowhere gets weights of 0, where the softmax would give 0 / 0.
+
+    P has length² numbers, so a long one is never whole (Rabe and Staats, 2021). It is made a strip of queries at a
+    time, and made again for backward. A causal strip stops at its last query's key, which skips nearly half the work.
     """
 
     scale: float
-    dropout_scale: float
+    causal = False
+    dropout_scale = 1.0
 
     def definition(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, keep: Tensor | None = None) -> Tensor:
         scores = query @ key.mT * self.scale + mask  # [..., queries, keys]
+        if self.causal:
+            scores = scores + _causal(query.shape[-2], key.shape[-2], scores)
         blind = (scores == -math.inf).all(-1, keepdim=True)
         weights = scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
         return (weights if keep is None else weights * keep * self.dropout_scale) @ value
 
     def forward(self, query: Array, key: Array, value: Array, mask: Array, keep: Array = None) -> Array:
-        weights = query @ key.mT
-        weights *= self.scale
-        weights += mask
-        weights -= np.maximum(row_max(weights), np.finfo(weights.dtype).min)  # a blind row stays −∞, and not NaN
-        np.exp(weights, out=weights)
-        weights /= np.maximum(row_sum(weights), 1)  # any other row holds exp(0) = 1
-        self.kept = weights
-        return self._dropped(weights, keep) @ value
+        strips, shape = self._strips(query, key)
+        self.kept = blank(query, shape) if len(strips) == 1 else None
 
-    def backward(self, grad: Array, query: Array, key: Array, value: Array, keep: Array = None) -> list[Array]:
-        weights = self.kept
-        grad_value = self._dropped(weights, keep).mT @ grad
-        grad_scores = self._dropped(grad @ value.mT, keep)
-        grad_scores -= row_dot(grad_scores, weights)
-        grad_scores *= weights
-        grad_query, grad_key = grad_scores @ key, grad_scores.mT @ query
-        grad_query *= self.scale
-        grad_key *= self.scale
-        return [grad_query, grad_key, grad_value, grad_scores, None]
+        def attend(query: Array, key: Array, value: Array, mask: Array, keep: Array, kept: Array, out: Array) -> None:
+            for strip in strips:
+                weights = self._weights(query, key, mask, strip, out=kept)
+                np.matmul(self._dropped(weights, keep, strip), value[strip.keys], out=out[strip.queries])
 
-    def _dropped(self, x: Array, keep: Array) -> Array:
-        return x if keep is None else x * keep * self.dropout_scale
+        out = blank(query, query.shape[:-1] + value.shape[-1:])
+        in_blocks(attend, query, key, value, mask, keep, self.kept, out, intact=2, size=math.prod(shape))
+        return out
+
+    def backward(
+        self, grad: Array, query: Array, key: Array, value: Array, mask: Array, keep: Array = None
+    ) -> list[Array]:
+        strips, shape = self._strips(query, key)
+
+        def send_back(grad: Array, query: Array, key: Array, value: Array, mask: Array, *others: Array) -> None:
+            keep, kept, grad_query, grad_key, grad_value, grad_mask = others
+            for strip in strips:
+                weights = self._weights(query, key, mask, strip) if kept is None else kept
+                grad_scores = self._dropped(grad[strip.queries] @ value[strip.keys].mT, keep, strip)
+                grad_scores -= row_dot(grad_scores, weights)
+                grad_scores *= weights
+                if grad_mask is not None:
+                    grad_mask[strip.scores] = grad_scores
+                grad_scores *= self.scale
+                np.matmul(grad_scores, key[strip.keys], out=grad_query[strip.queries])
+                store = np.matmul if strip is strips[0] else _add_product  # the first strip sees every key
+                store(grad_scores.mT, query[strip.queries], out=grad_key[strip.keys])
+                store(self._dropped(weights, keep, strip).mT, grad[strip.queries], out=grad_value[strip.keys])
+
+        grads = [np.empty_like(x, shape=shape[:-2] + x.shape[-2:]) for x in (query, key, value)]
+        grads += [np.zeros_like(query, shape=query.shape[:-1] + shape[-1:]) if self.edges[3] else None]
+        in_blocks(send_back, grad, query, key, value, mask, keep, self.kept, *grads, intact=2, size=math.prod(shape))
+        return [*grads, None]
+
+    def _strips(self, query: Array, key: Array) -> tuple[Sequence[Strip], tuple[int, ...]]:
+        """The strips, last first, and the shape of the widest one's scores."""
+        queries, keys, height = query.shape[-2], key.shape[-2], STRIP_HEIGHT[on_host(query)]
+        return _cut(queries, keys, height, self.causal), (*query.shape[:-2], min(queries, height), keys)
+
+    def _weights(self, query: Array, key: Array, mask: Array, strip: Strip, out: Array = None) -> Array:
+        scores = query[strip.queries] @ key[strip.keys].mT
+        scores *= self.scale
+        if mask.ndim:
+            scores += mask[strip.scores] if mask.shape[-2] > 1 else mask[..., : scores.shape[-1]]
+        if self.causal:
+            from_diagonal = scores[..., strip.first :]
+            from_diagonal += _triangle(*from_diagonal.shape[-2:], scores.dtype, device_of(scores))
+        return _softmax(scores, out)
+
+    def _dropped(self, x: Array, keep: Array, strip: Strip) -> Array:
+        return x if keep is None else x * keep[strip.scores] * self.dropout_scale
+
+
+class Strip:
+    """Some consecutive queries and the keys that they may see, as indices into Q, into K or V, and into S."""
+
+    def __init__(self, queries: slice, keys: slice) -> None:
+        self.first = queries.start
+        self.queries, self.keys, self.scores = np.s_[..., queries, :], np.s_[..., keys, :], np.s_[..., queries, keys]
+
+
+@functools.lru_cache(maxsize=64)
+def _cut(queries: int, keys: int, height: int, causal: bool) -> Sequence[Strip]:
+    parts = [slice(start, start + height) for start in range(0, queries or 1, height)]
+    return [Strip(part, slice(part.stop if causal and part.stop < queries else keys)) for part in reversed(parts)]
+
+
+def _softmax(scores: Array, out: Array) -> Array:
+    """Finding each row's maximum costs as much as exp. Scores are seldom large, so on the CPU try without it first."""
+    if on_host(scores) and scores.size:
+        odds = np.exp(scores, out=out)
+        total = row_sum(odds)
+        if total.min() > 1e-10 and total.max() < 1e30:
+            return np.multiply(odds, 1 / total, out=odds)
+    scores -= np.maximum(row_max(scores), np.finfo(scores.dtype).min)  # a blind row stays −∞, and not NaN
+    odds = np.exp(scores, out=out)
+    odds /= np.maximum(row_sum(odds), 1)  # any other row holds exp(0) = 1
+    return odds
+
+
+def _add_product(a: Array, b: Array, out: Array) -> None:
+    out += a @ b
+
+
+def _causal(queries: int, keys: int, like: Tensor) -> Tensor:
+    """The mask that hides from each query the keys that come after it."""
+    return like.new_full((queries, keys), -math.inf).triu(1)
+
+
+@functools.lru_cache(maxsize=16)
+def _triangle(queries: int, keys: int, dtype: np.dtype, where: device) -> Array:
+    return move(np.triu(np.full((queries, keys), -np.inf, dtype), 1), where)
 
 
 @public
@@ -82,19 +167,36 @@ def scaled_dot_product_attention(
             f"but the shapes are {list(q)}, {list(k)} and {list(v)}."
         )
     mask = _additive(attn_mask, query)
-    if is_causal:
-        mask = mask + query.new_full((q[-2], k[-2]), -math.inf).triu(1)
-    scale = 1 / math.sqrt(q[-1] or 1) if scale is None else float(scale)
+    batch = _common_batch(q, k, v, mask._array.shape)
+    if batch != q[:-2]:
+        query = query.expand(*batch, -1, -1)
+    options = {"scale": 1 / math.sqrt(q[-1] or 1) if scale is None else float(scale), "causal": bool(is_causal)}
     if dropout_p == 0:
-        return Attention.apply(query, key, value, mask, scale=scale)
-    keep, dropout_scale = draw_mask((*np.broadcast_shapes(q[:-2], k[:-2]), q[-2], k[-2]), dropout_p, query)
-    return Attention.apply(query, key, value, mask, keep, scale=scale, dropout_scale=dropout_scale)
+        return Attention.apply(query, key, value, mask, **options)
+    keep, dropout_scale = draw_mask((*batch, q[-2], k[-2]), dropout_p, query)
+    return Attention.apply(query, key, value, mask, keep, dropout_scale=dropout_scale, **options)
+
+
+def _common_batch(q: Shape, k: Shape, v: Shape, mask: Shape) -> Shape:
+    try:
+        batch = q[:-2] if q[:-2] == k[:-2] == v[:-2] else np.broadcast_shapes(q[:-2], k[:-2], v[:-2])
+    except ValueError:
+        shapes = f"{list(q)}, {list(k)} and {list(v)}"
+        raise RuntimeError(f"Attention cannot work on shapes {shapes}: all but the last two must broadcast.") from None
+    if mask and not broadcasts(mask, scores := (*batch, q[-2], k[-2])):
+        raise RuntimeError(f"attn_mask must broadcast to [..., queries, keys], {list(scores)}, but is {list(mask)}.")
+    return batch
 
 
 def _additive(mask: Tensor | None, query: Tensor) -> Tensor:
-    zero = query.new_zeros(())
+    """The mask as something to add to the scores: a matrix or more, or a single 0 if there is none."""
     if mask is None:
-        return zero
+        return query.new_zeros(())
     if mask.dtype not in (dtypes.boolean, dtypes.float32, query.dtype):
         raise RuntimeError(f"attn_mask must be boolean or {query.dtype}, but is {mask.dtype}. Try `mask != 0`.")
-    return zero.to(mask.device).where(mask, -math.inf) if mask.dtype is dtypes.boolean else mask.to(query.dtype)
+    if mask.ndim < 2:
+        mask = mask.reshape(1, mask.numel())
+    if mask.dtype is not dtypes.boolean:
+        return mask.to(query.dtype)
+    number = query._array.dtype.type
+    return core.wrap(np.where(mask._array, number(0), number(-np.inf)))

@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from minigrad import core
 from minigrad.backend import Array
 from minigrad.core.mode import mode
@@ -54,3 +56,8 @@ class Fused(Op):
 def rows(x: Array) -> Array:
     """[..., width] as [rows, width]. One tall matrix product is much faster than a batch of short ones."""
     return x if x.ndim == 2 else x.reshape(-1 if x.size else math.prod(x.shape[:-1]), x.shape[-1])
+
+
+def blank(like: Array, shape: tuple[int, ...] | None = None) -> Array:
+    """A contiguous array for a result, whose blocks several threads may fill."""
+    return np.empty_like(like, order="C", shape=shape)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, add_rows, column_sum, row_dot, row_sum
+from minigrad.backend import Array, add_rows, column_sum, in_blocks, matmul, row_dot, row_sum
 from minigrad.ops.arguments import integers
-from minigrad.ops.fused.base import Fused, rows
+from minigrad.ops.fused.base import Fused, blank, rows
 from minigrad.ops.index import derived, require_indices
 from minigrad.ops.promotion import require_floats
 
@@ -26,16 +27,16 @@ class Linear(Fused):
         return x @ weight.mT if bias is None else x @ weight.mT + bias
 
     def forward(self, x: Array, weight: Array, bias: Array = None) -> Array:
-        out = rows(x) @ weight.T
+        out = matmul(rows(x), weight.T)
         if bias is not None:
             out += bias
-        return out.reshape(*x.shape[:-1], len(weight))
+        return out.reshape(x.shape[:-1] + (len(weight),))
 
     def backward_x(self, grad: Array, weight: Array) -> Array:
-        return (rows(grad) @ weight).reshape(self.input_shape)
+        return matmul(rows(grad), weight).reshape(self.input_shape)
 
     def backward_weight(self, grad: Array, x: Array) -> Array:
-        return rows(grad).T @ rows(x)
+        return matmul(rows(grad).T, rows(x))
 
     def backward_bias(self, grad: Array) -> Array:
         return column_sum(rows(grad))
@@ -76,25 +77,30 @@ class LayerNorm(Fused):
         return centred / (variance + self.eps).sqrt() * weight + bias
 
     def forward(self, x: Array, weight: Array, bias: Array) -> Array:
-        width = x.shape[-1]
-        normed = rows(x) - row_sum(rows(x)) / width  # centre first: mean(x²) − μ² would cancel to noise
-        scale = 1 / np.sqrt(row_dot(normed, normed) / width + self.eps)
-        normed *= scale
-        self.kept = normed, scale
-        out = normed * weight
-        out += bias
+        def normalise(x: Array, normed: Array, scale: Array, out: Array) -> None:
+            np.subtract(x, row_sum(x) / len(weight), out=normed)  # centre first: mean(x²) − μ² would cancel to noise
+            np.power(row_dot(normed, normed) / len(weight) + self.eps, -0.5, out=scale)  # 1 / σ
+            normed *= scale
+            np.multiply(normed, weight, out=out)
+            out += bias
+
+        flat = rows(x)
+        self.kept, out = (blank(flat), blank(flat, (len(flat), 1))), blank(flat)
+        in_blocks(normalise, flat, *self.kept, out)
         return out.reshape(x.shape)
 
     def backward(self, grad: Array, weight: Array) -> list[Array]:
-        (normed, scale), shape, grad = self.kept, grad.shape, rows(grad)
-        averaging = weight[:, None] / len(weight)  # z @ averaging is mean(w z)
-        product = grad * normed
-        grad_weight, through_spread = column_sum(product), product @ averaging
-        grad_x = grad * weight
-        grad_x -= grad @ averaging
-        grad_x -= np.multiply(normed, through_spread, out=product)
-        grad_x *= scale
-        return [grad_x.reshape(shape), grad_weight, column_sum(grad)]
+        def send_back(grad: Array, normed: Array, scale: Array, grad_x: Array) -> tuple[Array, Array]:
+            g = np.multiply(grad, weight, out=grad_x)
+            through_spread = normed * (row_dot(g, normed) / len(weight))
+            g -= row_sum(g) / len(weight)
+            g -= through_spread
+            g *= scale
+            return column_sum(grad * normed), column_sum(grad)  # this block's shares of dL/dw and dL/db
+
+        grad_x = blank(rows(grad))
+        shares = in_blocks(send_back, rows(grad), *self.kept, grad_x)
+        return [grad_x.reshape(grad.shape), *(reduce(np.add, each) for each in zip(*shares, strict=True))]
 
 
 @public

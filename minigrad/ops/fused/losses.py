@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import backend
+from minigrad import backend, core
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, dtypes, row_max, row_sum
+from minigrad.backend import Array, column_sum, dtypes, evenly, in_blocks, keep_where, matmul, on_host, row_max, row_sum
+from minigrad.ops.arguments import Shape
 from minigrad.ops.compare import keep
-from minigrad.ops.fused.base import Fused
+from minigrad.ops.fused.base import Fused, blank
+from minigrad.ops.fused.layers import linear
 from minigrad.ops.index import derived
 from minigrad.ops.promotion import require_floats
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
+
+CHUNK_ROWS = 256  # at least, or the products would be slow
+CHUNK_LOGITS = {True: 2**21, False: 2**26}  # on the CPU and on the GPU
 
 
 class CrossEntropy(Fused):
@@ -32,24 +38,83 @@ class CrossEntropy(Fused):
         return (1 - self.smoothing) * loss + self.smoothing * surprise.mean(-1) if self.smoothing else loss
 
     def forward(self, logits: Array, target: Array) -> Array:
-        shifted = logits - row_max(logits)
-        expected = np.take_along_axis(shifted, target[:, None], 1)  # Σ q x
-        if self.smoothing:
-            expected = (1 - self.smoothing) * expected + self.smoothing / logits.shape[1] * row_sum(shifted)
-        odds = np.exp(shifted, out=shifted)
-        total = row_sum(odds)
-        self.kept = odds, total
-        return (np.log(total) - expected).reshape(-1)
+        self.kept = blank(logits)
+        return _losses(logits, target, self.smoothing, odds=self.kept)
 
     def backward_logits(self, grad: Array, target: Array) -> Array:
-        (odds, total), grad = self.kept, grad[:, None]
-        count, classes = odds.shape
-        grad_logits = odds * (grad / total)
-        if self.smoothing:
-            grad_logits -= grad * (self.smoothing / classes)
-        each_row = backend.library(backend.device_of(odds)).arange(count)
-        grad_logits[each_row, target] -= (1 - self.smoothing) * grad[:, 0]
-        return grad_logits
+        if self.kept is None:  # the first pass through a retained graph used it up
+            self.forward(self._restore(0)._array, target)
+        odds, self.kept = self.kept, None  # often the largest array of all, so the gradient takes its place
+        return _odds_to_gradient(odds, target, self.smoothing, grad)
+
+
+class LinearCrossEntropy(Fused):
+    """The sum of the cross-entropies of the counted rows of X Wᵀ + b, without ever holding all of those logits.
+
+    The sum's gradient is one number, which only scales all the others. So forward finishes with each chunk of rows
+    while it has their logits, gradients included, and backward merely scales them.
+    """
+
+    smoothing: float
+    needs: Sequence[bool]  # whether x, the weight and the bias will want gradients
+
+    def definition(self, x: Tensor, weight: Tensor, bias: Tensor, target: Tensor, counted: Tensor) -> Tensor:
+        return keep(CrossEntropy.apply(x @ weight.mT + bias, target, smoothing=self.smoothing), counted).sum()
+
+    def forward(self, x: Array, weight: Array, bias: Array, target: Array, counted: Array) -> Array:
+        losses, grad_x, grad_weight, grad_bias = [], [], None, None
+        for chunk in evenly(len(x), -(-len(x) // max(CHUNK_ROWS, CHUNK_LOGITS[on_host(x)] // len(weight)))):
+            logits = matmul(x[chunk], weight.T)
+            if bias.ndim:
+                logits += bias
+            losses.append(_losses(logits, target[chunk], self.smoothing, odds=logits))
+            if any(self.needs):
+                grad = _odds_to_gradient(logits, target[chunk], self.smoothing, counted[chunk].astype(x.dtype))
+            if self.needs[0]:
+                grad_x.append(matmul(grad, weight))
+            if self.needs[1]:
+                grad_weight = _accumulate(grad_weight, matmul(grad.T, x[chunk]))
+            if self.needs[2]:
+                grad_bias = _accumulate(grad_bias, column_sum(grad))
+        self.kept = np.concatenate(grad_x) if grad_x else None, grad_weight, grad_bias
+        return keep_where(np.concatenate(losses), counted).sum()
+
+    def backward(self, grad: Array) -> list[Array]:
+        return [None if each is None else each * grad for each in self.kept] + [None, None]
+
+
+def _losses(logits: Array, target: Array, smoothing: float, odds: Array) -> Array:
+    """Each row's loss, ln Σ exp(x) − Σ q x. Leaves exp(x − max x) in `odds`, which may be the logits' own memory."""
+
+    def of_block(logits: Array, target: Array, odds: Array) -> Array:
+        shifted = np.subtract(logits, row_max(logits), out=odds)
+        expected = shifted[_each_row(shifted), target[:, 0]][:, None]
+        if smoothing:
+            expected = (1 - smoothing) * expected + smoothing / logits.shape[1] * row_sum(shifted)
+        return np.log(row_sum(np.exp(shifted, out=odds))) - expected
+
+    return np.concatenate(in_blocks(of_block, logits, target[:, None], odds, size=logits.size // 2))[:, 0]
+
+
+def _odds_to_gradient(odds: Array, target: Array, smoothing: float, grad: Array) -> Array:
+    """Overwrite each row of odds with its `grad` times p − q."""
+
+    def of_block(odds: Array, grad: Array) -> None:
+        odds *= grad / row_sum(odds)
+        if smoothing:
+            odds -= grad * (smoothing / odds.shape[1])
+
+    in_blocks(of_block, odds, grad[:, None], size=odds.size // 4)
+    odds[_each_row(odds), target] -= (1 - smoothing) * grad
+    return odds
+
+
+def _each_row(x: Array) -> Array:
+    return backend.library(backend.device_of(x)).arange(len(x))
+
+
+def _accumulate(total: Array, term: Array) -> Array:
+    return term if total is None else np.add(total, term, out=total)
 
 
 @public
@@ -74,7 +139,7 @@ def cross_entropy(
         truth = _by_row(target) * (1 - smoothing) + smoothing / logits.shape[1]
         losses = -(logits.log_softmax(1) * (truth if weight is None else truth * weight)).sum(1)
         return _reduced(losses, len(losses), input, reduction)
-    classes, counted = _classes("cross_entropy", input, target, ignore_index)
+    classes, counted = _classes("cross_entropy", input.shape, target, ignore_index)
     if weight is None:
         losses = CrossEntropy.apply(logits, classes, smoothing=smoothing)
         return _reduced(keep(losses, counted), counted.sum(), input, reduction)
@@ -83,6 +148,37 @@ def cross_entropy(
     if smoothing:
         losses = (1 - smoothing) * losses + smoothing * surprise.mean(1)
     return _reduced(keep(losses, counted), keep(weight[classes], counted).sum(), input, reduction)
+
+
+@public
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    *,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """cross_entropy(linear(input, ...), target). For the mean or sum over class indices, it is one thrifty op."""
+    if input.ndim not in (1, 2):
+        raise RuntimeError(f"linear_cross_entropy takes [rows, features], not {list(input.shape)}. Use .flatten(0, 1).")
+    if linear_weight.ndim != 2:
+        refuse("a linear_weight that is not [classes, features]", "Call linear, and then cross_entropy.")
+    ignore_index = -100 if ignore_index is None else ignore_index
+    operands = [input, linear_weight, input.new_zeros(()) if linear_bias is None else linear_bias]
+    usual = input.shape[1:] == linear_weight.shape[1:] and not target.is_floating_point() and weight is None
+    usual = usual and (linear_bias is None or linear_bias.shape == linear_weight.shape[:1]) and len(linear_weight) > 0
+    if not (usual and reduction in ("mean", "sum") and 0 <= label_smoothing <= 1):
+        logits = linear(input, linear_weight, linear_bias)
+        return cross_entropy(logits, target, weight, None, ignore_index, None, reduction, label_smoothing)
+    require_floats("linear_cross_entropy", *operands)
+    classes, counted = _classes("linear_cross_entropy", (len(input), len(linear_weight)), target, ignore_index)
+    needs = [core.mode.grad_enabled and x.requires_grad for x in operands]
+    total = LinearCrossEntropy.apply(*operands, classes, counted, smoothing=float(label_smoothing), needs=needs)
+    return total / counted.sum() if reduction == "mean" else total
 
 
 @public
@@ -97,7 +193,7 @@ def nll_loss(
 ) -> Tensor:
     """The second half of cross-entropy: `input` holds log-probabilities already."""
     _check_options("nll_loss", input, weight, size_average, reduce, reduction)
-    classes, counted = _classes("nll_loss", input, target, ignore_index)
+    classes, counted = _classes("nll_loss", input.shape, target, ignore_index)
     importance = counted if weight is None else keep(weight[classes], counted)
     losses = -_by_row(input).gather(1, classes[:, None])[:, 0] * importance
     return _reduced(keep(losses, counted), importance.sum(), input, reduction)
@@ -122,28 +218,28 @@ def _by_row(x: Tensor) -> Tensor:
     return x if x.ndim == 2 else x[None] if x.ndim == 1 else x.movedim(1, -1).flatten(0, -2)
 
 
-def _row_shape(x: Tensor) -> tuple[int, ...]:
-    return (x.shape[0], *x.shape[2:]) if x.ndim > 1 else ()
+def _row_shape(shape: Shape) -> Shape:
+    return (shape[0], *shape[2:]) if len(shape) > 1 else ()
 
 
-def _classes(name: str, x: Tensor, target: Tensor, ignore_index: int) -> tuple[Tensor, Tensor]:
-    """Each row's class, with 0 standing in for the ignored ones, and which rows count."""
-    if target.shape != _row_shape(x) and not (x.ndim == 1 and target.shape == (1,)):
-        raise (ValueError if target.shape[:1] != x.shape[:1] else RuntimeError)(
-            f"{name} reads an input of shape {list(x.shape)} as [rows, classes, ...], so the target must have shape "
-            f"{list(_row_shape(x))}, not {list(target.shape)}. For [batch, length, classes], use input.flatten(0, 1) "
-            "and target.flatten()."
+def _classes(name: str, shape: Shape, target: Tensor, ignore_index: int) -> tuple[Tensor, Tensor]:
+    """For logits of this shape: each row's class, with 0 standing in for the ignored ones, and which rows count."""
+    if target.shape != _row_shape(shape) and not (len(shape) == 1 and target.shape == (1,)):
+        raise (ValueError if target.shape[:1] != shape[:1] else RuntimeError)(
+            f"{name} reads logits of shape {list(shape)} as [rows, classes, ...], so the target must have shape "
+            f"{list(_row_shape(shape))}, not {list(target.shape)}. For [batch, length, classes], use "
+            "input.flatten(0, 1) and target.flatten()."
         )
     if target.dtype not in (dtypes.int64, dtypes.uint8):
         raise RuntimeError(f"{name} needs class indices of int64, but got {target.dtype}. Convert them with .long().")
-    flat = target.flatten().long()
+    flat = target._array.reshape(-1).astype(np.int64, copy=False)
     counted = flat != ignore_index
-    classes = derived(flat * counted, target)
-    backend.check_range(classes._array, 0, x.shape[min(1, x.ndim - 1)], "target class")
-    return classes, counted
+    classes = flat * counted
+    backend.check_range(classes, 0, shape[min(1, len(shape) - 1)], "target class")
+    return derived(core.wrap(classes), target), core.wrap(counted)
 
 
 def _reduced(losses: Tensor, count: Tensor | int, x: Tensor, reduction: str) -> Tensor:
     if reduction == "none":
-        return losses.reshape(_row_shape(x))
+        return losses.reshape(_row_shape(x.shape))
     return losses.sum() / count if reduction == "mean" else losses.sum()

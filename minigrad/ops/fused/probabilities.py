@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, dtypes, row_dot, row_max, row_sum
+from minigrad.backend import Array, dtypes, in_blocks, row_dot, row_max, row_sum
 from minigrad.ops.arguments import axis_of
-from minigrad.ops.fused.base import Fused
+from minigrad.ops.fused.base import Fused, blank
 from minigrad.ops.promotion import require_floats
 
 if TYPE_CHECKING:
@@ -25,9 +25,11 @@ class Softmax(Fused):
         return odds / odds.sum(-1, keepdim=True)
 
     def forward(self, x: Array) -> Array:
-        out = x - row_max(x)
-        np.exp(out, out=out)
-        out /= row_sum(out)
+        def normalise(x: Array, out: Array) -> None:
+            np.exp(np.subtract(x, row_max(x), out=out), out=out)
+            out /= row_sum(out)
+
+        in_blocks(normalise, x, out := blank(x))
         return out
 
     def backward_x(self, grad: Array, out: Array) -> Array:
