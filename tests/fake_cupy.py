@@ -10,6 +10,8 @@ import types
 import numpy as np
 import scipy.special
 
+from tests import cuda_on_cpu
+
 # Each function and method, with the keywords that it may be given.
 FUNCTIONS = {
     **dict.fromkeys(["where", "broadcast_to", "may_share_memory", "isclose", "vdot", "flip", "argwhere"], ""),
@@ -27,6 +29,7 @@ METHODS = {
     "copy": "order",
 }
 ATTRIBUTES = ["shape", "ndim", "size", "dtype", "itemsize", "strides", "nbytes", "T", "mT"]
+COMPUTE_TYPES = {"COMPUTE_TYPE_DEFAULT": 1, "COMPUTE_TYPE_TF32": 7}
 syncs = 0
 
 
@@ -192,11 +195,17 @@ def _as_strided(x, shape, strides):
     return _wrap(np.lib.stride_tricks.as_strided(_unwrap(x), shape, strides))
 
 
+def _raw_kernel(code, name):
+    return lambda grid, block, args: cuda_on_cpu.launch(code, name, *grid, *block, list(map(_unwrap, args)))
+
+
 def modules():
     """What to put in sys.modules."""
-    made = {name: types.ModuleType(name) for name in ["cupy", "cupyx", "cupyx.scipy", "cupyx.scipy.special"]}
+    names = ["cupy", "cupy._core", "cupyx", "cupyx.scipy", "cupyx.scipy.special"]
+    made = {name: types.ModuleType(name) for name in names}
     vars(made["cupy"]).update(
         ndarray=ndarray,
+        RawKernel=_raw_kernel,
         is_available=lambda: True,
         asarray=lambda x: x if isinstance(x, ndarray) else ndarray(np.array(x, order="K")),
         full=lambda shape, value, dtype: _wrap(np.full(shape, _unwrap(value), dtype)),
@@ -204,6 +213,10 @@ def modules():
         arange=lambda stop: _wrap(np.arange(stop)),
         random=types.SimpleNamespace(default_rng=_default_rng),
         lib=types.SimpleNamespace(stride_tricks=types.SimpleNamespace(as_strided=_as_strided)),
+    )
+    compute_types = {}
+    made["cupy._core"]._routines_linalg = types.SimpleNamespace(
+        **COMPUTE_TYPES, set_compute_type=compute_types.__setitem__, get_compute_type=compute_types.__getitem__
     )
     made["cupyx.scipy.special"].erf = lambda x: _wrap(scipy.special.erf(_unwrap(x)))
     return made

@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 
-from tests import fake_cupy
+from tests import cuda_on_cpu, fake_cupy
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,28 @@ def test_all_that_it_offers_is_in_the_real_cupy():
         signature = getattr(cupy.ndarray, name).__doc__.splitlines()[0]
         assert all(keyword in signature for keyword in keywords.split()), signature
     assert all(hasattr(cupy.ndarray, name) for name in fake_cupy.ATTRIBUTES)
+    products = cupy._core._routines_linalg
+    assert {name: getattr(products, name) for name in fake_cupy.COMPUTE_TYPES} == fake_cupy.COMPUTE_TYPES
+    assert callable(products.set_compute_type) and callable(cupy.RawKernel("", "name"))
+
+
+@pytest.mark.skipif(not cuda_on_cpu.COMPILER, reason="needs a C++ compiler")
+def test_a_raw_kernel_is_held_to_its_types_its_arrays_and_its_barriers():
+    source = """extern "C" __global__ void count(float* x, long long stop) {
+        if (threadIdx.x >= stop) return;
+        __syncthreads();
+        x[threadIdx.x] = threadIdx.x;
+    }"""
+    kernel = fake_cupy.modules()["cupy"].RawKernel(source, "count")
+    x = fake_cupy.ndarray(np.zeros(4, np.float32))
+    kernel((1,), (4,), (x, 4))
+    assert x.get().tolist() == [0, 1, 2, 3]
+    for threads, arguments, message in [
+        (4, (x, 4.0), "takes"),
+        (4, (x.astype(np.float64), 4), "takes"),
+        (2, (x[::2], 2), "contiguous"),
+        (4, (x, 3), "barrier"),
+        (5, (x, 5), "wrote outside"),
+    ]:
+        with pytest.raises((TypeError, ValueError, AssertionError), match=message):
+            kernel((1,), (threads,), arguments)
