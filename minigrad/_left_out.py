@@ -34,7 +34,6 @@ FUNCTIONS = {
     **dict.fromkeys(["vmap", "func"], "Use a loop, or minigrad.autograd.functional."),
     "linalg": "Use x.norm(...) for norms, and numpy.linalg where no gradient is needed.",
     "distributions": "Use minigrad.multinomial, normal or bernoulli to sample, and log_softmax for log-probabilities.",
-    "backends": "There is nothing to set. The devices are 'cpu' and, if minigrad.cuda.is_available(), 'cuda'.",
     "set_num_threads": "Set OPENBLAS_NUM_THREADS before starting Python.",
     "set_default_device": "Pass device=... or use .to(device).",
     "tensordot": "Use minigrad.einsum.",
