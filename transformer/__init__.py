@@ -1,4 +1,4 @@
-"""A transformer that learns to translate, built on minigrad.
+"""Attention models that learn to translate, write and fill in blanks, built on minigrad.
 
 Each name is imported when it is first used, so that `transformer --help` answers at once.
 """
@@ -7,37 +7,57 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from transformer.checkpoints import load, save
+    from transformer.checkpoints import export, load, save
     from transformer.demo import run_demo
     from transformer.errors import InputError
     from transformer.evaluation import evaluate
+    from transformer.filler import Filler
+    from transformer.looking import draw_attention
     from transformer.settings import PRESETS, Settings
-    from transformer.text import read_dataset, read_parallel, read_words
+    from transformer.text import read_dataset, read_parallel, read_text, read_words
     from transformer.training import train
     from transformer.translator import Translator
+    from transformer.writer import Writer
 
 __all__ = [
     "PRESETS",
+    "Filler",
     "InputError",
     "Settings",
     "Translator",
+    "Writer",
+    "draw_attention",
     "evaluate",
+    "export",
     "load",
     "read_dataset",
     "read_parallel",
+    "read_text",
     "read_words",
     "run_demo",
     "save",
     "train",
 ]
 
-_MODULES = ["errors", "settings", "text", "translator", "checkpoints", "evaluation", "training", "demo"]  # light first
+_MODULES = {
+    "errors": ["InputError"],
+    "settings": ["PRESETS", "Settings"],
+    "text": ["read_dataset", "read_parallel", "read_text", "read_words"],
+    "translator": ["Translator"],
+    "writer": ["Writer"],
+    "filler": ["Filler"],
+    "checkpoints": ["export", "load", "save"],
+    "evaluation": ["evaluate"],
+    "looking": ["draw_attention"],
+    "training": ["train"],
+    "demo": ["run_demo"],
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        modules = (import_module(f"transformer.{module}") for module in _MODULES)
-        return next(getattr(module, name) for module in modules if hasattr(module, name))
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"transformer.{module}"), name)
     raise AttributeError(f"module 'transformer' has no attribute {name!r}")
 
 

@@ -1,83 +1,112 @@
 """A model as a folder: JSON, a tokenizer and safetensors. Nothing in it is ever run or unpickled."""
 
-import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import minigrad
 from transformer.errors import InputError, require_choice, require_whole
-from transformer.models import KINDS, Config, build_model
-from transformer.text import Tokenizer
+from transformer.filler import Filler
+from transformer.folders import (
+    CONFIG,
+    LOSS_PLOT,  # noqa: F401 (offered here since the first release)
+    METRICS,  # noqa: F401
+    STATE,
+    TOKENIZER,
+    WEIGHTS,
+    read_json,
+    reading,
+    require_no_model,
+    write_atomically,
+    write_json,
+)
+from transformer.language_model import LanguageModel
+from transformer.models import MODELS, Config
+from transformer.pretrained import locate, open_pretrained, write_pretrained
+from transformer.pretrained.hub import Finder
+from transformer.text import TextTokenizer, Tokenizer
 from transformer.translator import Translator
+from transformer.weights import StoredWeights, model_from
+from transformer.writer import Writer
 
-FORMAT, VERSION = "minigrad-transformer", 1
-CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
-STATE, METRICS, LOSS_PLOT = "training.safetensors", "metrics.csv", "loss.png"  # what a run adds
+FORMAT, VERSION = "minigrad-transformer", 2  # Version 1 knew only the encoder-decoder, with one score.
+LANGUAGE_MODELS: dict[str, type[LanguageModel]] = {"gpt": Writer, "bert": Filler}
+
+Loaded = Translator | LanguageModel  # a model with its tokenizer
 
 
-def save(translator: Translator, folder: str | Path, overwrite: bool = False) -> None:
-    """Write a folder that `load` opens."""
-    folder = Path(folder)
+def save(translator: Loaded, folder: str | Path, overwrite: bool = False) -> None:
+    """Write a translator, a GPT or a BERT as a folder that `load` opens."""
+    folder, model, tokenizer = Path(folder), translator.model, translator.tokenizer
     if not overwrite:
         require_no_model(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    [kind] = [name for name, model in KINDS.items() if type(translator.model) is model]
-    config = {"format": FORMAT, "version": VERSION, "model": kind, "sizes": asdict(translator.model.config)}
-    config["longest_target"] = translator.longest_target
+    config = {"format": FORMAT, "version": VERSION, "model": kind_of(translator), "sizes": asdict(model.config)}
+    if isinstance(translator, Translator):
+        config["longest_target"] = translator.longest_target
+    else:
+        config["special_tokens"] = translator.tokenizer.special
 
     # The config goes first and comes back last, so that halves of two different models never pass for a whole one.
     for name in (CONFIG, STATE):
         (folder / name).unlink(missing_ok=True)
-    write_atomically(folder / TOKENIZER, translator.tokenizer.to_json())
-    minigrad.save(translator.model.state_dict(), folder / WEIGHTS)
-    write_atomically(folder / CONFIG, json.dumps(config, indent=2) + "\n")
+    write_atomically(folder / TOKENIZER, tokenizer.to_json())
+    minigrad.save(model.state_dict(), folder / WEIGHTS)
+    write_json(folder / CONFIG, config)
 
 
-def load(folder: str | Path, device: str = "cpu") -> Translator:
-    """Open a folder that `train` or `save` wrote."""
+def export(model: Loaded, folder: str | Path, overwrite: bool = False) -> None:
+    """Write a GPT or a BERT as a folder that Hugging Face's `transformers` opens with `from_pretrained`."""
     folder = Path(folder)
+    if not isinstance(model, LanguageModel):
+        raise InputError("Only a GPT or a BERT can be exported: `transformers` has no class for these translators.")
+    if (folder / STATE).exists():
+        raise InputError(f"{folder} holds a run, which could not be resumed afterwards. Export to another folder.")
+    if not overwrite:
+        require_no_model(folder, cure="add --overwrite to replace it")
+    write_pretrained(model, folder)
+
+
+def load(folder: str | Path, device: str = "cpu") -> Any:
+    """Open a folder that `train` or `save` wrote, or a GPT-2 or BERT from the Hub or from `save_pretrained`.
+
+    Returns a `Translator`, a `Writer` (GPT) or a `Filler` (BERT).
+    """
     require_device(device)
-    if not (folder / CONFIG).is_file():
-        problem = f"it has no {CONFIG}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is not a model: {problem}. Give the folder that `transformer train --out` wrote.")
+    find = locate(folder)
+    saved = read_json(find(CONFIG))
+    loaded = open_pretrained(find, saved) if "model_type" in saved and "format" not in saved else _open(find, saved)
+    loaded.model.to(device).eval()
+    return loaded
 
-    with reading(folder / CONFIG):
-        saved = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
+
+def kind_of(loaded: Loaded) -> str:
+    """The name that `--model` takes and a saved config records."""
+    return next(name for kind in type(loaded.model).__mro__ for name, model in MODELS.items() if model is kind)
+
+
+def _open(find: Finder, saved: dict[str, Any]) -> Loaded:
+    with reading(find(CONFIG)):
         require_format(saved)
-        require_choice("model", saved["model"], KINDS)
-        kind, config, longest_target = saved["model"], Config(**saved["sizes"]), saved["longest_target"]
-        require_whole("longest_target", longest_target, least=0, most=10_000)
+        require_choice("model", saved["model"], MODELS)
+        language = LANGUAGE_MODELS.get(saved["model"])
+        config = (language.config_class if language else Config)(**saved["sizes"])
+        if language:
+            special = dict(saved["special_tokens"])
+        else:
+            require_whole("longest_target", saved["longest_target"], least=0, most=10_000)
 
-    with reading(folder / TOKENIZER):
-        tokenizer = Tokenizer.from_json((folder / TOKENIZER).read_text(encoding="utf-8"))
-        if len(tokenizer) != config.vocabulary_size:
+    with reading(find(TOKENIZER)):
+        description = find(TOKENIZER).read_text(encoding="utf-8")
+        tokenizer: Any = TextTokenizer.from_json(description, special) if language else Tokenizer.from_json(description)
+        spare_rows = config.vocabulary_size - len(tokenizer)  # A pretrained table may have been rounded up.
+        if spare_rows < 0 or (spare_rows and not language):
             raise InputError(f"It has {len(tokenizer):,} tokens, but {CONFIG} says {config.vocabulary_size:,}.")
 
-    with reading(folder / WEIGHTS):
-        weights = minigrad.load(folder / WEIGHTS)
-        # Compared before building, so that a config can never ask for more memory than its weights take on disk.
-        found, wanted = sum(weight.numel() for weight in weights.values()), KINDS[kind].count_parameters(config)
-        if found != wanted:
-            raise InputError(f"It holds {found:,} numbers, but the sizes in {CONFIG} need {wanted:,}.")
-        if not all(weight.isfinite().all() for weight in weights.values()):
-            raise InputError("Some of its weights are NaN or infinite.")
-        model = build_model(kind, config)
-        model.load_state_dict(weights)
-    return Translator(model.to(device).eval(), tokenizer, longest_target)
-
-
-def require_no_model(folder: Path) -> None:
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, and a model is a folder. Choose another name.")
-    for name in (CONFIG, TOKENIZER, WEIGHTS, STATE, METRICS, LOSS_PLOT):
-        if (folder / name).exists():
-            raise InputError(
-                f"{folder} already holds a model or part of one ({name}). Choose another folder, "
-                "or add --overwrite to replace it or --resume to go on training it."
-            )
+    weights = StoredWeights([find(WEIGHTS)])
+    with reading(find(WEIGHTS)):
+        model = model_from(MODELS[saved["model"]], config, sum(weights.sizes.values()), weights.read)
+    return language(model, tokenizer) if language else Translator(model, tokenizer, saved["longest_target"])
 
 
 def require_device(device: str) -> None:
@@ -89,36 +118,7 @@ def require_device(device: str) -> None:
 
 def require_format(saved: object) -> None:
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise InputError("It was not written by `transformer train`, and models from other programs cannot be opened.")
+        raise InputError("It was not written by `transformer train`, nor by `transformers` for a GPT-2 or a BERT.")
     require_whole("version", saved["version"])
     if saved["version"] > VERSION:
         raise InputError(f"It has format version {saved['version']}, newer than this release's. Upgrade minigrad.")
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Whatever goes wrong in here is the file's fault, and is reported as such."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Cannot use {path}. {error}") from None
-    except FileNotFoundError:
-        raise InputError(f"{path} is missing. Copy the whole folder again.") from None
-    except (OSError, MemoryError):
-        raise
-    except Exception as error:  # `tokenizers` raises nothing narrower.
-        reason = " ".join(f"{type(error).__name__}: {error}".split())
-        raise InputError(f"{path} is damaged or cut short ({reason:.300}). Copy it again.") from None
-
-
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """Write beside the file, then rename: if the process dies or the disk fills, the old file is still whole."""
-    draft = path.with_name(f".{path.name}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -39,6 +39,16 @@ DEFAULTS = {
         sizes={"width": 192, "dropout": 0.15},
         unused=_NOT_RECURRENT,
     ),
-    "gpt": Defaults(traits={"context": 64}, sizes={"layers": 4, "dropout": 0.0}, unused=("cell",), expansion=4),
-    "bert": Defaults(traits={"context": 64, "norm": "post"}, unused=("cell",), expansion=4),
+    "gpt": Defaults(
+        traits={"context": 64, "norm": "pre", "label_smoothing": 0.0},
+        sizes={"layers": 4, "dropout": 0.0, "vocabulary_size": 2000, "checkpoint_every": 1000},
+        unused=("cell",),
+        expansion=4,
+    ),
+    "bert": Defaults(
+        traits={"context": 64, "norm": "post", "label_smoothing": 0.0},
+        sizes={"dropout": 0.0, "vocabulary_size": 2000, "learning_rate": 1e-3, "checkpoint_every": 1000},
+        unused=("cell",),
+        expansion=4,
+    ),
 }

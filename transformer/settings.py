@@ -1,6 +1,7 @@
 """Everything that decides how a run turns out, apart from its data."""
 
 from dataclasses import dataclass, replace
+from os import PathLike, fspath
 from typing import Any
 
 from transformer.defaults import DEFAULTS
@@ -45,6 +46,7 @@ class Settings:
     cell: str | None = None  # in a recurrent model
     context: int = 0  # in GPT and BERT
     workers: int | None = None  # the shards that a batch is cut into; None chooses by the cores and the batch's size
+    from_model: str | None = None  # `--from`: the folder or Hub name of a model to fine-tune
 
     def __post_init__(self) -> None:
         given = [name for name in DURATIONS if getattr(self, name) is not None]
@@ -69,10 +71,12 @@ class Settings:
         """A copy with these changes. A new duration replaces the old one, whatever its unit."""
         if any(name in changes for name in DURATIONS):
             changes = dict.fromkeys(DURATIONS) | changes
+        if isinstance(changes.get("from_model"), PathLike):
+            changes["from_model"] = fspath(changes["from_model"])
         changed = replace(self, **changes)
         for name in DEFAULTS[changed.model].unused:
             if changes.get(name, _UNSET.get(name)) != _UNSET.get(name):
-                raise InputError(f"--{name.replace('_', '-')} means nothing to --model {changed.model}. Leave it out.")
+                raise InputError(f"{flag(name)} means nothing to --model {changed.model}. Leave it out.")
         return changed
 
 
@@ -94,6 +98,11 @@ PRESETS = {
         learning_rate=5e-4,
     ),
 }
+
+
+def flag(name: str) -> str:
+    """How the command line spells a setting."""
+    return "--from" if name == "from_model" else f"--{name.replace('_', '-')}"
 
 
 def preset_settings(name: str) -> Settings:

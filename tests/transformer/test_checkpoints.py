@@ -56,8 +56,8 @@ def test_a_missing_file_is_named(folder, name):
 @pytest.mark.parametrize(
     ("changes", "sizes", "message"),
     [
-        ({"format": None, "model_type": "gpt2"}, {}, "not written by `transformer train`"),
-        ({"version": 2}, {}, "version 2, newer .* Upgrade"),
+        ({"format": None}, {}, "not written by `transformer train`"),
+        ({"version": 3}, {}, "version 3, newer .* Upgrade"),
         ({"model": "oracle"}, {}, "model must be one of"),
         ({"longest_target": 10**9}, {}, "longest_target must be"),
         ({}, {"width": 10**8}, "the sizes in config.json need"),

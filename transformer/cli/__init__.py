@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 
 from transformer.cli.commands import app
 from transformer.errors import InputError
@@ -14,6 +15,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # Text is UTF-8 everywhere, even in a pipe on Windows.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")  # Or `datasets` reports every load to a server.
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="transformer")
     except (InputError, OSError, FloatingPointError) as error:

@@ -11,11 +11,12 @@ from typer import Argument, Context, Exit, Option, Typer
 import transformer
 from transformer.cli import options as shared
 from transformer.cli.attention import attention
+from transformer.cli.language import export, fill, generate
 from transformer.defaults import DEFAULTS
 from transformer.settings import BEAM, PRESETS, Settings
 
 app = Typer(
-    help="Train a transformer to translate, on minigrad's own gradients.",
+    help="Train attention models to translate, write and fill in blanks, on minigrad's own gradients.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -41,6 +42,7 @@ def train(
     source: shared.Source = None,
     target: shared.Target = None,
     data: shared.Data = None,
+    text: shared.RunningText = None,
     columns: shared.Columns = None,
     config: shared.Config = None,
     split: shared.Split = None,
@@ -52,6 +54,10 @@ def train(
     valid_target: Annotated[str | None, Option(metavar="FILE", help="As --target, for validation.")] = None,
     valid_data: Annotated[str | None, Option(metavar="NAME", help="As --data, for validation.")] = None,
     valid_split: Annotated[str | None, Option(metavar="NAME", help="As --split, for validation.")] = None,
+    valid_text: Annotated[str | None, Option(metavar="FILE", help="As --text; or else its last tenth.")] = None,
+    from_model: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Fine-tune this folder's model, or this one on the Hub.")
+    ] = None,
     minutes: Annotated[float | None, Option(metavar="M", help="End within this time of the command's start,")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="or after this many epochs (10 unless told),")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="or after this many steps.")] = None,
@@ -78,6 +84,9 @@ def train(
     norm: Annotated[
         str | None, Option(metavar="WHERE", help="LayerNorm pre or post; or plain, for single-head.")
     ] = None,
+    window: Annotated[
+        int | None, Option("--context", metavar="N", min=3, help="How many tokens a GPT or a BERT sees at once.")
+    ] = None,
     dropout: Annotated[float | None, Option(metavar="P", help="The share of values dropped.")] = None,
     batch_tokens: Annotated[int | None, Option(metavar="N", help="Tokens in a batch, on each side.")] = None,
     learning_rate: Annotated[float | None, Option(metavar="R", help="At its peak.")] = None,
@@ -87,9 +96,12 @@ def train(
     checkpoint_every: Annotated[int | None, Option(metavar="N", help="Steps between validating and saving.")] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Shards of a batch, run side by side; one a core.")] = None,
 ) -> None:
-    """Train a translator on sentence pairs."""
-    started, options = time.monotonic(), context.params
+    """Train a translator on sentence pairs, or a GPT or a BERT on text."""
+    from transformer import ranks
+
+    started, options = time.monotonic(), context.params | {"context": window}
     changes = {field.name: options[field.name] for field in fields(Settings) if options.get(field.name) is not None}
+    ranks.join()  # Before reading: under mpiexec, a rank that cannot read its data must end the others too.
     pairs = shared.read_data(options)
     try:
         transformer.train(
@@ -115,6 +127,7 @@ def show_data(
     source: shared.Source = None,
     target: shared.Target = None,
     data: shared.Data = None,
+    text: shared.RunningText = None,
     columns: shared.Columns = None,
     config: shared.Config = None,
     split: shared.Split = None,
@@ -122,7 +135,7 @@ def show_data(
     separator: shared.Separator = None,
     header: shared.Header = None,
     quoted: shared.Quoted = None,
-    as_json: Annotated[bool, Option("--json", help="Print every pair, as one [source, target] a line.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print it all: one [source, target] or [text] a line.")] = False,
 ) -> None:
     """Show what was read, and what was skipped and why."""
     pairs = shared.read_data(context.params)
@@ -138,6 +151,7 @@ def evaluate(
     source: shared.Source = None,
     target: shared.Target = None,
     data: shared.Data = None,
+    text: shared.RunningText = None,
     columns: shared.Columns = None,
     config: shared.Config = None,
     split: shared.Split = None,
@@ -145,11 +159,13 @@ def evaluate(
     separator: shared.Separator = None,
     header: shared.Header = None,
     quoted: shared.Quoted = None,
-    beam: shared.Beam = BEAM,
+    beam: Annotated[
+        int | None, Option(metavar="N", min=1, max=100, help=f"As for translate: {BEAM} unless told.")
+    ] = None,
     device: shared.Device = "cpu",
     as_json: Annotated[bool, Option("--json", help="Print the scores as one JSON object.")] = False,
 ) -> None:
-    """Score a model on sentence pairs: loss, BLEU and chrF."""
+    """Score a model: its loss, and BLEU and chrF on pairs or perplexity on text."""
     translator = transformer.load(model, device)
     pairs = shared.read_data(context.params, default_split="test")
     print(pairs.summary(), file=sys.stderr)
@@ -168,9 +184,10 @@ def translate(
     """Translate: a line out for each text or line in."""
     from transformer.cli.lines import standard_input, translate_lines
 
-    translator = transformer.load(model, device)
+    translator = shared.load_for("translate", model, device)
     if not translate_lines(translator, [texts] if texts else standard_input(encoding), beam):
         raise Exit(1)
 
 
-app.command()(attention)
+for command in (generate, fill, attention, export):
+    app.command()(command)

@@ -13,7 +13,7 @@ Pair = tuple[str, str]
 MAX_CHARACTERS = 1000  # Four times the longest sentence of Multi30k. Attention's memory grows with the square of it.
 NOT_UNICODE = "not valid Unicode"
 
-_SURROGATE = re.compile("[\ud800-\udfff]")  # half an emoji from JSON, or a stray byte from standard input
+SURROGATE = re.compile("[\ud800-\udfff]")  # half an emoji from JSON, or a stray byte from standard input
 
 
 @dataclass
@@ -85,7 +85,7 @@ def objection(text: str) -> str | None:
     # A letter and its accents may be stored as up to four characters. Beyond that, don't take the time to join them.
     if len(text) > MAX_CHARACTERS and (len(text) > 4 * MAX_CHARACTERS or len(_tidy(text)) > MAX_CHARACTERS):
         return f"longer than {MAX_CHARACTERS:,} characters"
-    if _SURROGATE.search(text):
+    if SURROGATE.search(text):
         return NOT_UNICODE
     return None
 

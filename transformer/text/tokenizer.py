@@ -16,12 +16,12 @@ PAD, UNKNOWN, START, END = range(4)
 _SPECIAL_TOKENS = ["<pad>", "<unk>", "<s>", "</s>"]
 
 # What words are made of: letters, digits, and the marks and joiners that scripts such as Tamil and Persian need.
-_LETTERS = r"\p{L}\p{N}\p{M}\p{Cf}"
+LETTERS = r"\p{L}\p{N}\p{M}\p{Cf}"
 
 # How each kind first cuts a sentence. Spaces stay inside the pieces, so that joining them gives the sentence back.
 _PIECES = {
-    "bpe": f" ?[{_LETTERS}]+| ?[^{_LETTERS} ]",  # " Hello", ",", " world"; then each is cut into subwords
-    "word": f"[{_LETTERS}]+| ?[^{_LETTERS} ] ?",  # "Hello", ", ", "world"; a space between two words goes unsaid
+    "bpe": f" ?[{LETTERS}]+| ?[^{LETTERS} ]",  # " Hello", ",", " world"; then each is cut into subwords
+    "word": f"[{LETTERS}]+| ?[^{LETTERS} ] ?",  # "Hello", ", ", "world"; a space between two words goes unsaid
     "char": ".",
 }
 
@@ -44,22 +44,8 @@ class Tokenizer:
     ) -> "Tokenizer":
         """Learn about `size` tokens from `texts`. A list of `words` fixes a word tokenizer's words instead."""
         require_choice("tokenizer", kind, _PIECES if words is None else ["word"])
-        unknown = _SPECIAL_TOKENS[UNKNOWN]
-        backend = tokenizers.Tokenizer(models.BPE(unk_token=unknown))
-        backend.normalizer = _normalizer(kind, strip_punctuation)
-        backend.pre_tokenizer = pre_tokenizers.Split(Regex(_PIECES[kind]), behavior="removed", invert=True)
-        options: dict[str, Any] = {"special_tokens": _SPECIAL_TOKENS, "show_progress": False}
-
-        if words is not None:
-            punctuation = (piece for piece in _cut(backend, texts) if not _is_word(piece))
-            tokens = dict.fromkeys(chain(_SPECIAL_TOKENS, _cut(backend, words), punctuation))
-            backend.model = models.WordLevel({token: index for index, token in enumerate(tokens)}, unknown)
-        elif kind == "word":
-            backend.model = models.WordLevel(unk_token=unknown)
-            backend.train_from_iterator(texts, trainers.WordLevelTrainer(vocab_size=size, **options))
-        else:  # BPE starts from every character and merges until it has `size` tokens. With no merges, that is "char".
-            backend.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=size if kind == "bpe" else 0, **options))
-        return cls(backend)
+        normalizer = _normalizer(kind, strip_punctuation)
+        return cls(learn_vocabulary(texts, kind, size, words, normalizer, _PIECES[kind], _SPECIAL_TOKENS))
 
     @classmethod
     def from_json(cls, text: str) -> "Tokenizer":
@@ -83,10 +69,7 @@ class Tokenizer:
 
     def tokens(self, ids: Iterable[int]) -> list[str]:
         """The piece of text that each id stands for."""
-        ids = list(ids)
-        for index in ids:
-            require_whole("A token id", index, least=0, most=len(self) - 1)
-        return [str(self._backend.id_to_token(index)) for index in ids]
+        return [str(self._backend.id_to_token(index)) for index in checked_ids(ids, len(self))]
 
     def decode(self, ids: Iterable[int]) -> str:
         tokens = self.tokens(index for index in ids if index not in (PAD, START, END))
@@ -96,6 +79,42 @@ class Tokenizer:
                 for before, token in pairwise([" ", *tokens])
             ]
         return "".join(tokens).strip()
+
+
+def learn_vocabulary(
+    texts: Iterable[str],
+    kind: str,
+    size: int,
+    words: Iterable[str] | None,
+    normalizer: normalizers.Normalizer,
+    pieces: str,
+    special_tokens: list[str],
+    unknown: str = _SPECIAL_TOKENS[UNKNOWN],
+) -> tokenizers.Tokenizer:
+    """Normalise the texts, cut them into whatever matches the pattern `pieces`, and make tokens of those."""
+    backend = tokenizers.Tokenizer(models.BPE(unk_token=unknown))
+    backend.normalizer = normalizer
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(pieces), behavior="removed", invert=True)
+    options: dict[str, Any] = {"special_tokens": special_tokens, "show_progress": False}
+
+    if words is not None:
+        punctuation = (piece for piece in _cut(backend, texts) if not _is_word(piece))
+        tokens = dict.fromkeys(chain(special_tokens, _cut(backend, words), punctuation))
+        backend.model = models.WordLevel({token: index for index, token in enumerate(tokens)}, unknown)
+    elif kind == "word":
+        backend.model = models.WordLevel(unk_token=unknown)
+        backend.train_from_iterator(texts, trainers.WordLevelTrainer(vocab_size=size, **options))
+    else:  # BPE starts from every character and merges until it has `size` tokens. With no merges, that is "char".
+        backend.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=size if kind == "bpe" else 0, **options))
+    return backend
+
+
+def checked_ids(ids: Iterable[int], vocabulary_size: int) -> list[int]:
+    """`tokenizers` would pass over an id that it does not know."""
+    ids = list(ids)
+    for index in ids:
+        require_whole("A token id", index, least=0, most=vocabulary_size - 1)
+    return ids
 
 
 def _normalizer(kind: str, strip_punctuation: bool) -> normalizers.Normalizer:

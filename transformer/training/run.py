@@ -9,13 +9,15 @@ from typing import Any
 import minigrad
 from minigrad import optim
 from transformer import ranks
-from transformer.checkpoints import FORMAT, LOSS_PLOT, METRICS, STATE, VERSION, WEIGHTS, reading
-from transformer.models import EncoderDecoder
+from transformer.checkpoints import FORMAT, VERSION
+from transformer.folders import LOSS_PLOT, METRICS, STATE, WEIGHTS, reading
+from transformer.models import SequenceToSequence
+from transformer.models.stack import Stack
 from transformer.plots import plot_loss
 from transformer.settings import Settings
-from transformer.text import Batch, Example, group_by_length, make_batch
+from transformer.text import Batch, TextBatch
 from transformer.text.batches import affordable
-from transformer.training.data import shuffled_groups
+from transformer.text.examples import Examples
 from transformer.training.metrics import Metrics
 from transformer.training.progress import say
 from transformer.training.schedule import Clock
@@ -31,16 +33,16 @@ class Run:
         self,
         folder: Path,
         settings: Settings,
-        model: EncoderDecoder,
-        examples: list[Example],
-        validation: list[Example],
+        model: SequenceToSequence | Stack,
+        examples: Examples,
+        validation: Examples | None,
         fingerprint: str,
         clock: Clock,
     ) -> None:
         self.folder, self.settings, self.model, self.clock = folder, settings, model, clock
         self.examples, self.validation, self.fingerprint = examples, validation, fingerprint
         self.batch_tokens = affordable(settings.batch_tokens, model.config.vocabulary_size)
-        self.steps_per_epoch = len(group_by_length(examples, self.batch_tokens))
+        self.steps_per_epoch = examples.steps_per_epoch(self.batch_tokens)
         self.shards, self.workers = hire(settings.workers, self.batch_tokens, model.device.type != "cpu")
 
         matrices = [parameter for parameter in model.parameters() if parameter.ndim > 1]
@@ -64,7 +66,7 @@ class Run:
         self.save()
         self._plot()
         if self.validation and (self.step == 0 or self.settings.minutes):
-            self.metrics.add(self.step, validation_loss=self._validation_loss())
+            self.metrics.add(self.step, validation_loss=self._mean_loss(self.validation))
         self._seconds_to_close = self.clock.lap()
 
     def close(self, finished: bool) -> None:
@@ -73,10 +75,10 @@ class Run:
         self.save()
         self._plot()
 
-    def batches(self) -> Iterator[list[Batch]]:
+    def batches(self) -> Iterator[list[Batch | TextBatch]]:
         """Each batch as its shards."""
-        for group in shuffled_groups(self.examples, self.batch_tokens, self.settings.seed, self.step):
-            yield [make_batch(shard, self.model.device) for shard in deal(group, self.shards)]
+        for group in self.examples.shuffled(self.batch_tokens, self.settings.seed, self.step):
+            yield [self.examples.batch(shard, self.model.device) for shard in deal(group, self.shards)]
 
     def progress(self) -> float:
         """How much of the run is behind it, from 0 to 1."""
@@ -149,7 +151,7 @@ class Run:
         if not self.validation:
             say(self.metrics.describe(self.step))
             return
-        loss = self._validation_loss()
+        loss = self._mean_loss(self.validation)
         self.metrics.add(self.step, validation_loss=loss)
         say(f"{self.metrics.describe(self.step)}  validation loss {loss:.3f}")
         if self.best is None or loss < self.best["loss"]:
@@ -157,9 +159,10 @@ class Run:
             if ranks.is_first():
                 minigrad.save(self.model.state_dict(), self.folder / WEIGHTS)
 
-    def _validation_loss(self) -> float:
-        groups = group_by_length(self.validation, self.batch_tokens)
-        batches = [make_batch([self.validation[index] for index in group], self.model.device) for group in groups]
+    def _mean_loss(self, examples: Examples) -> float:
+        batches: list[Any] = [
+            examples.batch(group, self.model.device) for group in examples.in_order(self.batch_tokens)
+        ]
         loss = self.workers.mean(self.model.eval().loss, batches, [len(batch.labels) for batch in batches])
         self.model.train()
         if not math.isfinite(loss):

@@ -2,31 +2,29 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, fields
-from itertools import chain
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import minigrad
 from transformer import checkpoints, ranks
-from transformer.checkpoints import STATE
 from transformer.errors import InputError
-from transformer.models import Config, build_model
-from transformer.settings import DURATIONS, Settings, choose_settings
-from transformer.text import Corpus, Pair, Tokenizer
-from transformer.training.data import fingerprint, hold_out, unknown_share
+from transformer.folders import STATE, reading, require_no_model
+from transformer.settings import DURATIONS, Settings, choose_settings, flag
+from transformer.text import Pair, Text
+from transformer.training import fine_tuning
+from transformer.training.data import fingerprint, split
 from transformer.training.loop import fit
 from transformer.training.progress import say
 from transformer.training.run import Run
 from transformer.training.schedule import Clock
-from transformer.translator import Translator
 
 
 def train(
-    pairs: Iterable[Pair],
+    pairs: Iterable[Pair] | Text | str,
     out: str | Path,
     *,
-    validation: Iterable[Pair] | None = None,
+    validation: Iterable[Pair] | Text | str | None = None,
     preset: str | None = None,
     vocabulary: Iterable[str] | None = None,
     device: str = "cpu",
@@ -34,11 +32,13 @@ def train(
     overwrite: bool = False,
     started: float | None = None,
     **changes: Any,
-) -> Translator:
-    """Train a translator on (source, target) pairs, save it in the folder `out`, and return it with its best weights.
+) -> Any:
+    """Train a model, save it in the folder `out`, and return it with its best weights, as `load` would.
 
-    `changes` are fields of `Settings`, such as `minutes=10` or `width=64`, laid over the preset. `vocabulary` is a list
-    of words for a word tokenizer. `minutes` count from this call, or from `started` (by `time.monotonic`).
+    A translator learns from (source, target) pairs; a GPT or a BERT from one string, or from `read_text(path)`.
+    `changes` are fields of `Settings`, such as `model="gpt"`, `minutes=10` or `from_model=name`, laid over the preset.
+    `vocabulary` is a list of words for a word tokenizer. `minutes` count from this call, or from `started`
+    (by `time.monotonic`).
     """
     folder, clock = Path(out), Clock(time.monotonic() if started is None else started)
     ranks.join()
@@ -48,30 +48,39 @@ def train(
     if resume and overwrite:
         raise InputError("--resume goes on with a run and --overwrite starts it afresh. Give only one.")
     if ranks.is_first() and not (resume or overwrite):
-        checkpoints.require_no_model(folder)
+        require_no_model(folder)
+    if changes.get("from_model") is not None:
+        fine_tuning.require_no_sizes(preset=preset, vocabulary=vocabulary, **changes)
     if vocabulary is not None:
         changes = _with_word_list(vocabulary, changes)
         vocabulary = list(vocabulary)
+
     state = ranks.read(_read_state, folder) if resume else None
+    loaded: Any = None
     if state:
         settings = _resumed_settings(state["settings"], preset, changes)
+        loaded = ranks.read(checkpoints.load, folder)
+    elif changes.get("from_model") is not None:
+        loaded, settings = fine_tuning.prepare(changes)
     else:
-        settings = choose_settings(preset, changes)
+        settings = choose_settings(preset, ({"model": "gpt"} if isinstance(pairs, Text) else {}) | changes)
 
-    pairs, validation = _split(pairs, validation)
-    digest = fingerprint(pairs, validation, vocabulary)
+    data = split(pairs, validation, settings)
+    digest = fingerprint(data.training, data.validation, vocabulary)
     if state and state["data"] != digest:
-        raise InputError(f"The run in {folder} was started on other pairs, validation or --vocabulary. Give the same.")
-    translator = ranks.read(checkpoints.load, folder) if state else _new_translator(settings, pairs, vocabulary)
-    ranks.require_same(digest, settings, translator.tokenizer.to_json())
-    examples, held_out = translator.tokenizer.encode_pairs(pairs), translator.tokenizer.encode_pairs(validation)
-    run = Run(folder, settings, translator.model.to(device).train(), examples, held_out, digest, clock)
+        raise InputError(
+            f"The run in {folder} was started on other {data.noun}, validation or --vocabulary. Give the same."
+        )
+    minigrad.manual_seed(settings.seed)
+    loaded = loaded or data.new_model(settings, vocabulary)
+    ranks.require_same(digest, settings, loaded.tokenizer.to_json())
+    run = Run(folder, settings, loaded.model.to(device).train(), *data.examples(loaded, settings), digest, clock)
 
     if state:
         run.restore(state)
+        state.clear()  # It holds the weights three times over.
     elif ranks.is_first():
-        translator.longest_target = max(len(target) for _, target in examples)
-        checkpoints.save(translator, folder, overwrite=True)
+        checkpoints.save(loaded, folder, overwrite=True)
     _see_through(run)
     best = ranks.read(lambda saved: checkpoints.load(saved, device), folder)
     ranks.leave()
@@ -80,9 +89,10 @@ def train(
 
 def _see_through(run: Run) -> None:
     config, first_step = run.model.config, run.step
-    unknown = f"{unknown_share(run.examples):.2%} unknown in training"
-    unknown += f" and {unknown_share(run.validation):.2%} in validation" if run.validation else ""
-    say(f"Vocabulary: {config.vocabulary_size:,} {run.settings.tokenizer} tokens, {unknown}.")
+    unknown = f"{run.examples.unknown_share():.2%} unknown in training"
+    unknown += f" and {run.validation.unknown_share():.2%} in validation" if run.validation else ""
+    tokens = f"tokens from {run.settings.from_model}" if run.settings.from_model else f"{run.settings.tokenizer} tokens"
+    say(f"Vocabulary: {config.vocabulary_size:,} {tokens}, {unknown}.")
     say(f"Model: {run.model.count_parameters(config):,} parameters, from step {first_step:,}.")
     try:
         fit(run)
@@ -102,27 +112,6 @@ def _see_through(run: Run) -> None:
     say(f"Saved {best or 'the last weights'} in {run.folder}.")
 
 
-def _split(pairs: Iterable[Pair], validation: Iterable[Pair] | None) -> tuple[list[Pair], list[Pair]]:
-    corpus = Corpus.from_pairs(pairs)
-    say(corpus.summary())
-    if validation is not None:
-        validation = Corpus.from_pairs(validation)
-        say(f"For validation: {validation.summary()}")
-        return corpus.pairs, validation.pairs
-    kept, held = hold_out(corpus.pairs)
-    say(f"Held out {len(held):,} of them for validation." if held else "Too few to hold any out for validation.")
-    return kept, held
-
-
-def _new_translator(settings: Settings, pairs: list[Pair], words: Iterable[str] | None) -> Translator:
-    texts = chain.from_iterable(pairs)
-    tokenizer = Tokenizer.train(texts, settings.tokenizer, settings.vocabulary_size, words, settings.strip_punctuation)
-    sizes = {field.name: getattr(settings, field.name) for field in fields(Config)}
-    sizes["vocabulary_size"] = len(tokenizer)  # what was learned, which may differ from what was asked for
-    minigrad.manual_seed(settings.seed)
-    return Translator(build_model(settings.model, Config(**sizes)), tokenizer)
-
-
 def _with_word_list(words: Iterable[str], changes: dict[str, Any]) -> dict[str, Any]:
     if isinstance(words, str | Path):
         raise InputError("vocabulary takes the words themselves: write vocabulary=read_words(name).")
@@ -136,7 +125,7 @@ def _with_word_list(words: Iterable[str], changes: dict[str, Any]) -> dict[str, 
 def _read_state(folder: Path) -> dict[str, Any]:
     if not (folder / STATE).is_file():
         raise InputError(f"There is no run to resume in {folder}: it has no {STATE}. To start one, leave out --resume.")
-    with checkpoints.reading(folder / STATE):
+    with reading(folder / STATE):
         state = minigrad.load(folder / STATE)
         checkpoints.require_format(state)
         return state | {"settings": Settings(**state["settings"]), "data": str(state["data"])}
@@ -149,7 +138,7 @@ def _resumed_settings(saved: Settings, preset: str | None, changes: dict[str, An
     for name, value in asdict(given).items():
         if name not in free and value != getattr(saved, name):
             raise InputError(
-                f"The run was started with --{name.replace('_', '-')} {getattr(saved, name)}, not {value}. "
+                f"The run was started with {flag(name)} {getattr(saved, name)}, not {value}. "
                 "Resume it with the same settings, or with none."
             )
     return saved.change(**{name: changes[name] for name in free if name in changes})

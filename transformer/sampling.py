@@ -1,0 +1,64 @@
+"""Writing with a GPT: score the next token, draw one, and feed it back."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+import minigrad
+from transformer.errors import InputError, require_whole
+from transformer.layers import Cache
+from transformer.models.gpt import GPT
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """How to draw a token. Each setting trades variety for safety, by taking probability from the unlikely ones."""
+
+    temperature: float = 1.0  # divides the logits; at 0, the likeliest token always wins
+    top_k: int | None = None  # only the k likeliest may be drawn (Fan et al., 2018)
+    top_p: float | None = None  # only the fewest that together have this probability (Holtzman et al., 2020)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.temperature, int | float) and 0 <= self.temperature < math.inf):
+            raise InputError(f"temperature must be a number, 0 or more, not {self.temperature!r}.")
+        if self.top_k is not None:
+            require_whole("top_k", self.top_k)
+        if self.top_p is not None and not (isinstance(self.top_p, int | float) and 0 < self.top_p <= 1):
+            raise InputError(f"top_p must be above 0 and at most 1, not {self.top_p!r}.")
+
+    def candidates(self, logits: NDArray[np.floating]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The tokens that may be drawn, and the probability of each."""
+        if self.temperature == 0:
+            return logits.argmax(keepdims=True), np.ones(1)
+        tokens = np.argsort(-logits)[: self.top_k] if self.top_k or self.top_p else np.arange(len(logits))
+        with np.errstate(over="ignore"):  # A tiny temperature sends all but the best to -∞, as it should.
+            weights = np.exp((logits[tokens].astype(np.float64) - logits.max()) / self.temperature)
+        if self.top_p is not None:
+            enough = 1 + np.searchsorted(weights.cumsum(), self.top_p * weights.sum())
+            tokens, weights = tokens[:enough], weights[:enough]
+        return tokens, weights / weights.sum()
+
+    def draw(self, logits: NDArray[np.floating], rng: np.random.Generator) -> int:
+        tokens, probabilities = self.candidates(logits)
+        return int(rng.choice(tokens, p=probabilities))
+
+
+def continuation(
+    model: GPT, prompt: Sequence[int], sampler: Sampler, rng: np.random.Generator, banned: Sequence[int] = ()
+) -> Iterator[int]:
+    """Tokens without end. The cache remembers the others, so each costs one position's work."""
+    ids, cache, context = list(prompt), Cache(), model.config.context
+    while True:
+        if len(ids) > context:
+            # Every cached key depends on its position, so moving the window spoils them all. Keeping the later half
+            # means reading it again once in half a context, where sliding by one would read it all for every token.
+            ids, cache = ids[-(context // 2) :], Cache()
+        with minigrad.no_grad():
+            x = model.hidden(minigrad.tensor([ids[cache.length :]], device=model.device), cache)
+            logits = model.logits(x[0, -1]).cpu().numpy()  # [vocabulary]
+        logits[list(banned)] = -np.inf
+        ids.append(sampler.draw(logits, rng))
+        yield ids[-1]
