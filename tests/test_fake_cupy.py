@@ -57,12 +57,12 @@ def test_all_that_it_offers_is_in_the_real_cupy():
 
 @pytest.mark.skipif(not cuda_on_cpu.COMPILER, reason="needs a C++ compiler")
 def test_a_raw_kernel_is_held_to_its_types_its_arrays_and_its_barriers():
-    source = """extern "C" __global__ void count(float* x, long long stop) {
+    source = """extern "C" __global__ void number(float* x, long long stop) {
         if (threadIdx.x >= stop) return;
         __syncthreads();
         x[threadIdx.x] = threadIdx.x;
     }"""
-    kernel = fake_cupy.modules()["cupy"].RawKernel(source, "count")
+    kernel = fake_cupy.modules()["cupy"].RawKernel(source, "number")
     x = fake_cupy.ndarray(np.zeros(4, np.float32))
     kernel((1,), (4,), (x, 4))
     assert x.get().tolist() == [0, 1, 2, 3]
