@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 import minigrad
 from minigrad import Tensor
+from transformer.attention_maps import CROSS_ATTENTION, AttentionMap, record_attention
 from transformer.decoding import beam_search
 from transformer.errors import InputError, require_whole
 from transformer.models import SequenceToSequence
@@ -38,28 +39,42 @@ class Translator:
                     translations[index] = self.tokenizer.decode(ids)
         return translations
 
-    @minigrad.no_grad()
     def attention(self, text: str) -> tuple[list[str], list[str], NDArray[np.floating]]:
         """The tokens of a text and of its translation, and where the decoder looked as it wrote each one.
 
         The weights are [layer, head, target token, source token].
         """
-        source = self._encode(text, "The text")
-        [target] = self._search([source], BEAM)
-        memory, keep_mask = self.model.encode(self._tensor([source]))
-        weights = []
-        hooks = [
-            block.cross_attention.sublayer.register_forward_pre_hook(
-                lambda layer, inputs: weights.append(layer.weights(inputs[0], memory))
+        _, target, source, weights = self._attention_maps(text)[-1]
+        return source, target, weights
+
+    def _attention_maps(self, text: str) -> list[AttentionMap]:
+        """Translate the text, then watch the model go over that translation. The map between the two comes last."""
+        if self.model.config.score == "none":
+            raise InputError(
+                "This model has no attention to show: it was trained with --score none, and its decoder sees only "
+                "one vector for the whole source. Train one with another score."
             )
-            for block in self.model.decoder
+        ids = self._encode(text, "The text")
+        [translation] = self._search([ids], BEAM)
+        inputs = self._tensor([ids]), self._tensor([[START, *translation]])
+        source, read, written = map(self.tokenizer.tokens, (ids, [START, *translation], [*translation, END]))
+
+        encoder, decoder, cross = [], [], []
+        for name, weights in record_attention(self.model, lambda: self.model.features(*inputs)).items():
+            if "self_attention" not in name:
+                cross.append(weights)
+            elif name.startswith("encoder"):
+                encoder.append(weights)
+            else:
+                decoder.append(weights)
+        kinds = [
+            ("Encoder: where each source token (down) looks in the source (across)", source, source, encoder),
+            ("Decoder: where each target token (down) looks among those so far (across)", read, read, decoder),
+            (CROSS_ATTENTION, written, source, cross),
         ]
-        try:
-            self.model.decode(self._tensor([[START, *target]]), memory, keep_mask)
-        finally:
-            for hook in hooks:
-                hook.remove()
-        return self.tokenizer.tokens(source), self.tokenizer.tokens([*target, END]), minigrad.cat(weights).cpu().numpy()
+        return [
+            AttentionMap(title, rows, columns, np.stack(layers)) for title, rows, columns, layers in kinds if layers
+        ]
 
     def _encode(self, text: str, name: str) -> list[int]:
         if not isinstance(text, str):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import minigrad
-from transformer.models import Config, EncoderDecoder
+from transformer.models import BERTConfig, Config, GPTConfig, build_model
 from transformer.text import END
 
 SAVED_MODEL = Path(__file__).parent / "saved" / "version-1"
@@ -27,6 +27,12 @@ def number_pairs(count=100, seed=0):
     return [(" ".join(words), " ".join(NUMBERS[word] for word in words)) for words in sources]
 
 
+def counting_text(lines=60, seed=0):
+    """Lines that count on from a random number word, so that each word follows from its neighbours."""
+    rng, words = random.Random(seed), [*NUMBERS.values()] * 2
+    return "".join(" ".join(words[first : first + 4]) + ".\n" for first in rng.choices(range(6), k=lines))
+
+
 def write_parallel(folder, pairs):
     """Save the pairs as two files, and return the flags that name them."""
     for side, name in enumerate(("source.txt", "target.txt")):
@@ -34,10 +40,11 @@ def write_parallel(folder, pairs):
     return ["--source", str(folder / "source.txt"), "--target", str(folder / "target.txt")]
 
 
-def small_model(device, seed=0, **sizes):
+def small_model(device, seed=0, kind="transformer", **sizes):
     """A float64 model in which no weight is left at a tidy 0 or 1 that could hide a mistake."""
     defaults = {"vocabulary_size": 11, "width": 8, "heads": 2, "layers": 2, "feed_forward": 12}
-    model = EncoderDecoder(Config(**defaults | sizes)).double()
+    config = {"gpt": GPTConfig, "bert": BERTConfig}.get(kind, Config)(**defaults | sizes)
+    model = build_model(kind, config).double()
     rng = np.random.default_rng(seed)
     weights = {
         name: minigrad.tensor(rng.normal(1.0 if name.endswith("norm.weight") else 0.0, 0.3, tuple(weight.shape)))

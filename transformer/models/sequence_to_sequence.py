@@ -35,8 +35,12 @@ class SequenceToSequence(nn.Module):
         """What the decoder makes of the source and of the target up to each position: [batch, target length, width]."""
         raise NotImplementedError
 
+    def output_layer(self) -> tuple[Tensor, Tensor | None]:
+        """The weight and the bias that turn features into logits."""
+        return self.embedding.weight, None
+
     def logits(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.embedding.weight)  # [..., vocabulary]
+        return F.linear(x, *self.output_layer())  # [..., vocabulary]
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """Scores for the token that follows each target position: [batch, target length, vocabulary]."""
@@ -46,7 +50,8 @@ class SequenceToSequence(nn.Module):
         """Mean cross-entropy per target token, given the true tokens before it (teacher forcing)."""
         x = self.features(batch.source, batch.target)
         x = x.flatten(0, 1)[batch.positions]  # [tokens, width]: the costliest product is spared the padding
-        return F.cross_entropy(self.logits(x), batch.labels, label_smoothing=label_smoothing)
+        weight, bias = self.output_layer()
+        return F.linear_cross_entropy(x, weight, batch.labels, linear_bias=bias, label_smoothing=label_smoothing)
 
     def start(self, source: Tensor) -> DecodingState:
         """Read the source, ready to write its translation a token at a time with `step`."""

@@ -42,8 +42,8 @@ class SingleHead(EncoderDecoder):
         nn.init.normal_(self.embedding.weight)
         self.embedding_scale = 1.0
 
-    def logits(self, x: Tensor) -> Tensor:
-        return self.output(x)
+    def output_layer(self) -> tuple[Tensor, Tensor | None]:
+        return self.output.weight, self.output.bias
 
     @staticmethod
     def count_parameters(config: Config) -> int:
