@@ -56,7 +56,7 @@ cuda = _Cuda()
 __getattr__ = missing_names(
     __name__,
     {
-        "cudnn": "Use backends.cuda.matmul.allow_tf32 alone: a convolution here is a matrix product.",
+        "cudnn": "There is no cuDNN: leave the line out.",
         "mps": "The devices are 'cpu' and, if minigrad.cuda.is_available(), 'cuda'.",
     },
 )

@@ -181,7 +181,7 @@ def _now() -> float:
 
 
 def _in_backward() -> bool:
-    """Outside the rules, the walk runs ops too: to add gradients up, in hooks, and to recompute a checkpoint."""
+    """Outside the rules, the walk runs ops too: in hooks, to recompute a checkpoint, and to fill `.grad`."""
     return any(frame.f_globals is vars(walk) for frame, _ in traceback.walk_stack(None))
 
 

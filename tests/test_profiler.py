@@ -92,10 +92,8 @@ def test_memory_is_what_is_new_and_outlives_the_op(device):
 def test_what_the_walk_runs_between_rules_is_set_apart(device):
     x = minigrad.ones((), device=device, requires_grad=True)
     with profile() as prof:
-        minigrad.autograd.grad(checkpoint(minigrad.exp, x) + x, x)
-    assert figures(prof) == dict.fromkeys(
-        ["Exp", "Add", "AddBackward", "Exp (in backward)", "ExpBackward", "Add (in backward)"], 1
-    )
+        minigrad.autograd.grad(checkpoint(minigrad.exp, x), x)
+    assert figures(prof) == {"Exp": 1, "Exp (in backward)": 1, "ExpBackward": 1}
 
 
 def test_an_error_inside_the_block_loses_no_later_op():

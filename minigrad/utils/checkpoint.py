@@ -23,7 +23,7 @@ from minigrad.core.mode import recording
 
 __all__ = ["checkpoint", "checkpoint_sequential"]
 
-_SAMPLES = 32  # numbers kept from each forgotten array, to tell whether the second run made it again
+_SAMPLES = 31  # numbers kept from each forgotten array, to tell whether the second run made it again
 
 
 def checkpoint(
@@ -170,7 +170,7 @@ def _outline(op: Op) -> list[Any]:
 
 
 def _sample(array: Array) -> Array:
-    return array.ravel()[:: array.size // _SAMPLES | 1].copy()  # an odd step does not keep to one column
+    return array.ravel()[:: array.size // _SAMPLES | 1].copy()  # an odd step seldom keeps to one column
 
 
 def _agree(first: Array, second: Array) -> bool:
