@@ -11,6 +11,7 @@ import minigrad
 from minigrad import nn
 from minigrad.backend import kernels
 from minigrad.nn import functional as F
+from minigrad.ops.fused import losses
 from tests import cuda_on_cpu
 from tests.both import Maker, assert_same, plain
 
@@ -135,6 +136,19 @@ def test_other_arrays_take_the_array_code(compare, op, unsuited):
 def test_smoothing_and_ignored_rows(compare, smoothing):
     options = {"label_smoothing": smoothing, "ignore_index": 1}
     compare(lambda make: cross_entropy(make, make.normal(9, 3), **options), "cross_entropy")
+
+
+@on_the_gpu
+def test_the_projection_fused_with_cross_entropy(compare, monkeypatch):
+    monkeypatch.setattr(losses, "CHUNK_ROWS", 4)
+    monkeypatch.setitem(losses.CHUNK_LOGITS, False, 1)
+
+    def program(make):
+        x, weight, bias = (make.normal(*shape, requires_grad=True) for shape in [(9, 4), (5, 4), (5,)])
+        options = {"linear_bias": bias, "ignore_index": 1, "label_smoothing": 0.1}
+        return make.probe(lambda *_: F.linear_cross_entropy(x, weight, make.ids(5, 9), **options), x, weight, bias)
+
+    compare(program, "cross_entropy")
 
 
 @on_the_gpu

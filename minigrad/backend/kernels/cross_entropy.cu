@@ -25,6 +25,7 @@ extern "C" __global__ void cross_entropy_forward(
     if (threadIdx.x == 0) losses[row] = logf(total) - expected, peaks[row] = peak, totals[row] = total;
 }
 
+// Each thread reads only the elements that it then writes, so grad_x may be x itself.
 extern "C" __global__ void cross_entropy_backward(
     const float* x, const long long* targets, const float* grad, const float* peaks, const float* totals,
     float* grad_x,
