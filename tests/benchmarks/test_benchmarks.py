@@ -47,4 +47,6 @@ def test_only_matrix_products_are_timed():
     x = minigrad.ones(3, 3)
     assert seconds_in_products(lambda: (x * x).exp()) == 0
     assert seconds_in_products(lambda: x @ x) > 0
-    assert seconds_in_products(lambda: np.matmul(x.numpy(), x.numpy())) > 0
+    array = x.numpy()
+    for product in (lambda: array @ array, lambda: array.dot(array), lambda: np.matmul(array, array)):
+        assert seconds_in_products(product) > 0
