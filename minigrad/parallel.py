@@ -12,7 +12,7 @@ sums some of the terms in just that way, and one all-reduce adds up their sums.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -43,16 +43,17 @@ class Workers:
     def __init__(self, threads: int | None = None, ranks: Intracomm | None = None) -> None:
         if threads is not None and not (isinstance(threads, int) and threads >= 1):
             raise ValueError(f"threads must be a whole number above 0, or None for one on each core, not {threads!r}.")
-        cores = 1 if threads == 1 and ranks is None else _usable_cores(ranks)
-        self.threads, self._ranks = min(threads or cores, cores), ranks
+        self._ranks, self._cores = ranks, _usable_cores(ranks)
+        self.threads = min(threads or self._cores, self._cores)
         self._pool: ThreadPoolExecutor | None = None
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        from threadpoolctl import threadpool_limits
+        from threadpoolctl import ThreadpoolController
 
-        if self.threads > 1 or self._ranks is not None:  # The cores are taken, so BLAS's own threads would only jostle.
-            self._cleanup.enter_context(threadpool_limits(1, user_api="blas"))
+        blas = ThreadpoolController().select(user_api="blas")
+        spare = self._cores if self.threads == 1 else 1  # Beside our threads, BLAS's own would only jostle.
+        self._cleanup.enter_context(blas.limit(limits=min([spare, *(each["num_threads"] for each in blas.info())])))
         if self.threads > 1:
             self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self.threads, "minigrad-worker"))
         return self
@@ -90,8 +91,9 @@ class Workers:
             finally:
                 set_rng_state(before)
 
-        terms = self._map(term, _shares(shards, sizes))
-        sums = [_sum([term[column] for term in terms]) for column in range(1 + len(leaves))]
+        sums: list[Tensor | None] = [None] * (1 + len(leaves))  # the loss, then each leaf's gradient
+        for terms in self._map(term, _shares(shards, sizes)):
+            sums = list(map(_add, sums, terms))
         if self._ranks is not None:
             sums = _sum_over_ranks(self._ranks, sums, like=[leaves[0].new_zeros(()), *leaves])
         loss, *grads = sums
@@ -113,12 +115,12 @@ class Workers:
             self._ranks.Allreduce(total.copy(), total)
         return total.item()
 
-    def _map(self, term: Callable[[int, float], Result], shares: dict[int, float]) -> list[Result]:
+    def _map(self, term: Callable[[int, float], Result], shares: dict[int, float]) -> Iterator[Result]:
         """This rank's terms, in the shards' order and not as they finish: rounding makes the order of a sum matter."""
         mine = list(shares) if self._ranks is None else list(shares)[self._ranks.rank :: self._ranks.size]
         if self._pool is None or mode.observers:  # A profiler or anomaly detection sees only its own thread.
-            return [term(number, shares[number]) for number in mine]
-        return list(self._pool.map(term, mine, [shares[number] for number in mine]))
+            return (term(number, shares[number]) for number in mine)
+        return self._pool.map(term, mine, [shares[number] for number in mine])
 
 
 def _shares(shards: Sequence[object], sizes: Sequence[float]) -> dict[int, float]:
@@ -128,12 +130,11 @@ def _shares(shards: Sequence[object], sizes: Sequence[float]) -> dict[int, float
     return {number: size / sum(sizes) for number, size in enumerate(sizes) if size}
 
 
-def _sum(terms: Sequence[Tensor | None]) -> Tensor | None:
-    """A tensor with memory of its own, or None for a parameter that no shard used."""
-    used = [term for term in terms if term is not None]
-    if len(used) < 2:
-        return used[0].clone() if used else None
-    return sum(used[1:], start=used[0])
+def _add(total: Tensor | None, term: Tensor | None) -> Tensor | None:
+    """None stands for a parameter that was not used. The first term is copied, as two gradients may be one array."""
+    if term is None:
+        return total
+    return term.clone() if total is None else total.add_(term)
 
 
 def _sum_over_ranks(ranks: Intracomm, sums: Sequence[Tensor | None], like: Sequence[Tensor]) -> list[Tensor | None]:

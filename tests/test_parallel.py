@@ -58,6 +58,11 @@ def assert_same_as_the_whole_batch(workers, cuts, device="cpu"):
     assert sum(grad is None for grad in expected) == 3
 
 
+def blas_threads():
+    """Empty where the library, like Apple's, has no such setting."""
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
 @pytest.fixture(autouse=True)
 def four_cores(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 4)
@@ -111,6 +116,13 @@ def test_masks_follow_the_seed_and_differ_between_shards_and_steps():
     assert len({*masks(3, seed=0)[0].values(), *masks(3, seed=1)[0].values()}) == 12
 
 
+@pytest.mark.parametrize(("cores", "allowed", "expected"), [(1, 2, 1), (4, 1, 1), (2, 2, 2)])
+def test_one_thread_leaves_its_cores_to_blas(monkeypatch, cores, allowed, expected):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
+    with threadpool_limits(allowed), Workers(1):
+        assert blas_threads() <= {expected}
+
+
 def test_each_gradient_has_its_own_memory():
     a, b = (minigrad.ones(2, requires_grad=True) for _ in range(2))
     Workers(1).backward(lambda _: (a + b).sum(), [None], [1], [a, b, a])
@@ -119,9 +131,6 @@ def test_each_gradient_has_its_own_memory():
 
 
 def test_an_error_in_a_thread_is_raised_and_leaves_nothing_behind():
-    def blas_threads():
-        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
-
     weight = minigrad.ones((), requires_grad=True)
     with threadpool_limits(2):
         before = blas_threads(), threading.active_count()

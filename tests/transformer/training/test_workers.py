@@ -52,6 +52,12 @@ def test_shards_and_threads(cores, count, asked, tokens, on_gpu, expected):
     assert (shards, workers.threads) == expected
 
 
+@pytest.mark.parametrize(("context", "expected"), [(64, 4), (256, 4), (512, 1), (1024, 1)])
+def test_a_few_long_windows_are_left_to_blas(cores, context, expected):
+    cores(8)
+    assert hire(None, 1024, False, context)[0] == expected
+
+
 def test_dealing_loses_nothing_and_leaves_no_shard_empty():
     assert deal([1, 2, 3, 4, 5], 2) == [[1, 3, 5], [2, 4]]
     assert deal([1, 2], 5) == [[1], [2]]
