@@ -51,6 +51,7 @@ def listed(title):
         "nn.utils",
         "optim",
         "optim.lr_scheduler",
+        "profiler",
         "utils.data",
     ],
 )

@@ -1,5 +1,6 @@
 """Array routines that NumPy and CuPy spell differently, or that NumPy's obvious spelling does slowly or coarsely."""
 
+import contextvars
 import functools
 import math
 from collections.abc import Sequence
@@ -10,6 +11,13 @@ from minigrad.backend.devices import Array, device_of, library, on_host
 from minigrad.backend.threads import BLOCK, in_blocks
 
 _LONG_SUM = 4096  # terms that float32 can add one by one and still be right to about five digits
+
+
+# `quiet().run(f, x)` is f(x) without NumPy's warnings: inf and NaN are values like any other. NumPy keeps that setting
+# in a context variable, so copying a context that has it is several times quicker than entering np.errstate.
+_quiet = contextvars.Context()
+_quiet.run(np.seterr, all="ignore")
+quiet = _quiet.copy
 
 
 def erf(x: Array) -> Array:
@@ -63,7 +71,7 @@ def column_sum(x: Array) -> Array:
 
 def row_dot(x: Array, y: Array) -> Array:
     """(x * y).sum(-1, keepdims=True), without making the product if the rows are long."""
-    return np.vecdot(x, y, keepdims=True) if on_host(x) and x.shape[-1] >= 64 else row_sum(x * y)
+    return np.vecdot(x, y)[..., None] if on_host(x) and x.shape[-1] >= 64 else row_sum(x * y)
 
 
 def row_max(x: Array) -> Array:

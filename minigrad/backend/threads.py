@@ -53,6 +53,8 @@ def in_blocks(work: Callable[..., Result], *arrays: Array, intact: int = 1, size
 def matmul(a: Array, b: Array) -> Array:
     """a @ b. Each thread computes some of the result's rows, or columns, or matrices."""
     multiplications = a.size * b.shape[-1]
+    if multiplications < _SMALL_PRODUCT and type(a) is np.ndarray and a.ndim == b.ndim == 2 and len(b) > 1:
+        return a.dot(b)  # quicker to start than @, but it may take 0 × ∞ for 0 if there is nothing to sum
     if (
         multiplications < _SMALL_PRODUCT
         or type(a) is not np.ndarray

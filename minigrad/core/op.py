@@ -7,10 +7,8 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from minigrad import core
-from minigrad.backend import Array
+from minigrad.backend import Array, quiet
 from minigrad.core.graph import Edge, Node, Version, clock, tie_views
 from minigrad.core.mode import mode
 
@@ -37,50 +35,53 @@ class Op(Node):
     # Forward
 
     @classmethod
-    @np.errstate(all="ignore")  # inf and NaN are values like any other
     def apply(cls, *inputs: Tensor, **options: Any) -> Any:
         """Run the op on tensors. The options, such as an axis, become its attributes."""
-        op = cls()
+        op, observers = cls(), mode.observers
         if options:
-            vars(op).update(options)
-        for observer in mode.observers:
+            op.__dict__ = options
+        for observer in observers:
             observer.before_forward(op, inputs)
         result = op._compute(inputs)
         if several := type(result) is list:
-            outputs, op.pieces = list(map(core.wrap, result)), [array.shape for array in result]
+            outputs, op.pieces = tuple(map(core.wrap, result)), [array.shape for array in result]
         else:
-            outputs = [core.wrap(result)]
+            outputs = (core.wrap(result),)
         if cls.makes_views:
             tie_views(inputs[0], outputs, writable=not several)
         if mode.grad_enabled:
             op._record(inputs, outputs)
-        for observer in mode.observers:
+        for observer in observers:
             observer.after_forward(op, inputs, outputs)
-        return tuple(outputs) if several else outputs[0]
+        return outputs if several else outputs[0]
 
     def _compute(self, inputs: Sequence[Tensor]) -> Any:
-        arrays = []
+        arrays, library = [], type(inputs[0]._array)
         for x in inputs:
-            if type(x._array) is not type(inputs[0]._array):
+            if type(x._array) is not library:
                 devices = f"{inputs[0].device} and {x.device}"
                 raise RuntimeError(f"{self.title} got tensors on {devices}. Move them to one device with .to(device).")
             arrays.append(x._array)
         try:
-            return self.forward(*arrays)
+            return quiet().run(self.forward, *arrays)
         except ValueError as error:
             shapes = " and ".join(str(list(array.shape)) for array in arrays)
             raise RuntimeError(f"{self.title} cannot work on shapes {shapes}: {self.requirement or error}") from None
 
     def _record(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         """Become a node, if any input needs a gradient, and keep the values that its rule will read."""
-        edges = [x._history() for x in inputs]
-        if not any(edges):
+        edges = []
+        needs: tuple[bool, ...] = ()
+        for x in inputs:
+            edges.append(edge := x._history())
+            needs += (edge is not None,)
+        if True not in needs:
             return
         self.birth, self.edges, self.saved = next(clock), edges, {}
         for index, out in enumerate(outputs):
-            if out._array.dtype.kind == "f":
-                out._edge = Edge(self, index, out._array.shape, out._array.dtype)
-        for place in self._places_to_save(tuple(map(bool, edges))):
+            if (array := out._array).dtype.kind == "f":
+                out._edge = Edge(self, index, array.shape, array.dtype)
+        for place in self._places_to_save(needs):
             self._save(place, outputs[0] if place == OUT else inputs[place])
 
     def _save(self, place: int, tensor: Tensor) -> None:
@@ -88,7 +89,7 @@ class Op(Node):
         if version.lent or array.dtype.kind == "i":  # NumPy's writes go uncounted: copy what it holds, and all indices
             array = array.copy()
         edge = None if place == OUT else tensor._edge  # the output's edge leads back here, and would make a cycle
-        self._require_saved()[place] = array, version, version.writes, edge
+        self.saved[place] = array, version, version.writes, edge  # type: ignore[index]
 
     # Backward
 
@@ -100,26 +101,38 @@ class Op(Node):
         else:
             like = next(iter(grads.values()))
             grad = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
-        rules = self._rules(len(needs))
-        if hasattr(self, "backward"):
-            return self._run_rule(grad, *rules[0])
-        return [self._run_rule(grad, *rule) if need else None for need, rule in zip(needs, rules, strict=False)]
+        results = []
+        for place, (name, reads) in enumerate(self._rules(len(needs))):
+            if name == "backward":
+                return self._run_rule(grad, name, reads)
+            results.append(self._run_rule(grad, name, reads) if needs[place] else None)
+        return results
 
     def _run_rule(self, grad: Any, name: str, reads: list[int]) -> Any:
-        return getattr(self, name)(grad, *map(self._restore, reads))
+        rule = getattr(self, name)
+        if mode.grad_enabled or rule.__code__.co_names or rule.__code__.co_freevars or self.pieces:
+            return rule(grad, *map(self._restore, reads))
+        # A short cut: the rule calls nothing, so it is only arithmetic, which is much quicker on the bare arrays.
+        result = rule(grad._array, *map(self._saved_array, reads))
+        return grad if result is grad._array else core.wrap(result)
 
     def _restore(self, place: int) -> Tensor:
-        array, version, writes, edge = self._require_saved()[place]
+        array = self._saved_array(place)
+        _, version, _, edge = self._require_saved()[place]
+        tensor = core.wrap(array, version)
+        if mode.grad_enabled:  # this backward pass is itself being recorded
+            tensor._edge = Edge(self, 0, array.shape, array.dtype) if place == OUT else edge
+        return tensor
+
+    def _saved_array(self, place: int) -> Array:
+        array, version, writes, _ = (self.saved or self._require_saved())[place]
         if version.writes != writes:
             raise RuntimeError(
                 f"The gradient of {self.title} needs its {'output' if place == OUT else f'input {place}'}, of shape "
                 f"{list(array.shape)}, which has since been modified by an inplace operation. Write `x = x + y` for "
                 "`x += y`, change a clone(), or call backward() before the optimiser's step."
             )
-        tensor = core.wrap(array, version)
-        if mode.grad_enabled:  # this backward pass is itself being recorded
-            tensor._edge = Edge(self, 0, array.shape, array.dtype) if place == OUT else edge
-        return tensor
+        return array
 
     def _require_saved(self) -> dict[int, Saved]:
         if self.saved is None:

@@ -105,7 +105,9 @@ class Tensor(Methods):
 
 def wrap(array: Array, version: Version | None = None) -> Tensor:
     """A tensor around an array, with no copy and no history."""
+    if type(array) is not np.ndarray and isinstance(array, np.generic):  # NumPy turns 0-d arrays into scalars
+        array = np.asarray(array)
     tensor = object.__new__(Tensor)
-    tensor._array = np.asarray(array) if isinstance(array, np.generic) else array  # NumPy turns 0-d into scalars
-    tensor._version, tensor._edge, tensor._view = version or Version(), None, None
+    tensor._array, tensor._version = array, version or Version()
+    tensor._edge = tensor._view = None
     return tensor

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from minigrad import core
 from minigrad.backend import keep_freed_memory
 from minigrad.core.graph import Edge, Node
 from minigrad.core.mode import mode, recording
@@ -31,7 +32,9 @@ def topological_order(roots: Iterable[Node], oldest: int = 0) -> list[Node]:
     unexplored = list(turn)
     while unexplored:
         user = unexplored.pop()
-        for node in [edge.node for edge in user.edges if edge and edge.node.birth >= oldest]:
+        for edge in user.edges:
+            if edge is None or (node := edge.node).birth < oldest:
+                continue
             if not node.edges:  # a leaf, however old, need wait only for the oldest op that used it
                 turn[node] = min(turn.get(node, user.birth), user.birth - 0.5)
             elif node not in turn:
@@ -68,8 +71,7 @@ def backward(
                 if index in arrived:
                     (deliver or _add_to_grad)(tensor, arrived[index])
             if isinstance(node, Op):
-                for grad, edge in _step_back(node, arrived, planned, retain_graph):
-                    _send(grad, edge, grads)
+                _step_back(node, arrived, grads, planned, retain_graph)
 
 
 def gradients(
@@ -86,27 +88,29 @@ def gradients(
 
 
 def _add_to_grad(tensor: Tensor, grad: Tensor) -> None:
-    if tensor._grad is None:
-        tensor._grad = grad._copy()  # x + y hands one array to both x and y, and each must own its own
+    if tensor._grad is None:  # copy: x + y hands one array to both x and y, and each must own its own
+        tensor._grad = grad._copy() if mode.grad_enabled else core.wrap(grad._array.copy())
     elif tensor.is_leaf and not mode.grad_enabled:
         tensor._grad += grad
     else:
         tensor._grad = tensor._grad + grad
 
 
-def _step_back(op: Op, grads: dict[int, Tensor], planned: set[Node], retain_graph: bool) -> list[tuple[Tensor, Edge]]:
-    """Run the op's rules, for those inputs that the walk will go on to. Return each gradient with its edge."""
-    onward = [edge if edge and edge.node in planned else None for edge in op.edges]
-    if not any(onward):
-        return []
+def _step_back(op: Op, arrived: dict[int, Tensor], grads: Gradients, planned: set[Node], retain_graph: bool) -> None:
+    """Run the op's rules, for those inputs that the walk will go on to, and send each result on its way."""
+    needs = [edge is not None and edge.node in planned for edge in op.edges]
+    if True not in needs:
+        return
     for observer in mode.observers:
-        observer.before_backward(op, grads)
-    input_grads = op._differentiate(grads, needs=list(map(bool, onward)))
+        observer.before_backward(op, arrived)
+    input_grads = op._differentiate(arrived, needs)
     for observer in mode.observers:
-        observer.after_backward(op, grads, input_grads)
+        observer.after_backward(op, arrived, input_grads)
     if not retain_graph:
         op._free()
-    return [(grad, edge) for grad, edge in zip(input_grads, onward, strict=True) if edge and grad is not None]
+    for place, edge in enumerate(op.edges):
+        if edge and needs[place] and (grad := input_grads[place]) is not None:
+            _send(grad, edge, grads)
 
 
 def _send(grad: Tensor, edge: Edge, grads: Gradients) -> None:
@@ -116,7 +120,9 @@ def _send(grad: Tensor, edge: Edge, grads: Gradients) -> None:
     if grad._array.dtype != edge.dtype:
         grad = grad._copy(edge.dtype)
     arrived = grads.setdefault(edge.node, {})
-    arrived[edge.index] = arrived[edge.index] + grad if edge.index in arrived else grad
+    if (earlier := arrived.get(edge.index)) is not None:
+        grad = earlier + grad if mode.grad_enabled else core.wrap(earlier._array + grad._array)  # the same, quicker
+    arrived[edge.index] = grad
 
 
 def _plan(roots: list[Node], inputs: Sequence[Tensor] | None) -> tuple[list[Node], Wanted]:

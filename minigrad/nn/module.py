@@ -118,7 +118,7 @@ class Module:
         return found
 
     def named_children(self) -> Iterator[tuple[str, "Module"]]:
-        return _distinct(iter(self._own_members("module").items()))
+        return self._named_members(("module",), prefix="", recurse=False, distinct=True)
 
     @public
     def named_modules(self, *, prefix: str = "", remove_duplicate: bool = True) -> Iterator[tuple[str, "Module"]]:
@@ -130,7 +130,9 @@ class Module:
                 continue
             seen.add(id(module))
             yield path, module
-            pending += [(_join(path, name), child) for name, child in reversed(module._own_members("module").items())]
+            for name, role in reversed(module._member_roles.items()):
+                if role == "module":
+                    pending.append((_join(path, name), vars(module)[name]))
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -147,13 +149,13 @@ class Module:
         self, roles: tuple[Role, ...], prefix: str, recurse: bool, distinct: bool
     ) -> Iterator[tuple[str, Any]]:
         modules = self.named_modules(prefix=prefix, remove_duplicate=distinct) if recurse else [(prefix, self)]
-        members = (
-            (_join(path, name), member)
-            for path, module in modules
-            for name, member in module._own_members(*roles).items()
-            if member is not None
-        )
-        return _distinct(members) if distinct else members
+        seen = set()
+        for path, module in modules:
+            for name, role in list(module._member_roles.items()):
+                if role in roles and (member := vars(module).get(name)) is not None and id(member) not in seen:
+                    if distinct:
+                        seen.add(id(member))
+                    yield _join(path, name), member
 
     def children(self) -> Iterator["Module"]:
         return (child for _, child in self.named_children())
@@ -319,12 +321,3 @@ def _type_of(role: Role | None) -> type:
 
 def _join(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
-
-
-def _distinct(members: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """Skip None, and anything that has been seen under another name."""
-    seen = {id(None)}
-    for name, member in members:
-        if id(member) not in seen:
-            seen.add(id(member))
-            yield name, member

@@ -8,6 +8,7 @@ import numpy as np
 
 from minigrad._refusals import missing_names, public
 from minigrad.autograd import no_grad
+from minigrad.backend import on_host
 from minigrad.core import Tensor, wrap
 from minigrad.nn import init
 from minigrad.ops.creation import tensor
@@ -19,7 +20,7 @@ Built = TypeVar("Built")
 
 
 def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
-    return [p.grad for p in ([parameters] if isinstance(parameters, Tensor) else parameters) if p.grad is not None]
+    return [p._grad for p in ([parameters] if isinstance(parameters, Tensor) else parameters) if p._grad is not None]
 
 
 @public
@@ -41,9 +42,11 @@ def clip_grad_norm_(
         total = stack([grad.norm(p) for grad in grads]).norm(p)
     if error_if_nonfinite and not math.isfinite(total):
         raise RuntimeError(f"The gradients' norm is {total.item()}, so it cannot be clipped. Try detect_anomaly().")
-    factor = (max_norm / (total + 1e-6)).clamp(max=1)  # never read on the host, so a GPU need not stop
+    factor = np.minimum(float(max_norm) / (total._array + 1e-6), 1)
+    idle = on_host(factor) and factor == 1  # on a GPU, asking would cost more than multiplying
     for grad in grads:
-        grad._array *= factor._array
+        if not idle:
+            grad._array *= factor
         grad._version.writes += 1
     return total
 

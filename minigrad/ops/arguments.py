@@ -11,10 +11,10 @@ Dims: TypeAlias = int | Sequence[int] | None
 
 def axis_of(dim: int, ndim: int) -> int:
     """Count an axis from the front. A 0-d tensor accepts 0 and -1, as if it had one axis."""
-    count = ndim or 1
-    if not -count <= operator.index(dim) < count:
+    count, dim = ndim or 1, operator.index(dim)
+    if not -count <= dim < count:
         raise IndexError(f"Dimension out of range: expected one from {-count} to {count - 1}, but got {dim}.")
-    return operator.index(dim) % count
+    return dim % count
 
 
 def axes_of(dim: Dims, ndim: int) -> tuple[int, ...]:
@@ -32,7 +32,7 @@ def integers(arguments: Sequence[Any], keyword: Sequence[int] | None = None) -> 
         raise TypeError("Give the sizes by position or by keyword, not both.")
     if keyword is not None:
         arguments = keyword
-    elif len(arguments) == 1 and isinstance(arguments[0], tuple | list):
+    elif len(arguments) == 1 and isinstance(arguments[0], (tuple, list)):
         arguments = arguments[0]
     return tuple(map(operator.index, arguments))
 

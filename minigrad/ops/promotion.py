@@ -35,20 +35,16 @@ def promote(*operands: Any) -> tuple[Tensor, ...]:
 
 def pair(x: Any, y: Any) -> tuple[Tensor, ...]:
     """promote(x, y), with short cuts for the usual cases: tensors that match, or a float tensor and a number."""
-    if type(y) in (float, int):
-        if _is_float_on_host(x) and abs(y) < 1e38:
-            return x, core.wrap(np.array(y, x._array.dtype))
-    elif type(x) in (float, int):
+    if isinstance(x, core.Tensor):
+        a = x._array
+        if isinstance(y, core.Tensor):
+            if a.dtype == y._array.dtype and type(a) is type(y._array):
+                return x, y
+        elif type(y) in (float, int) and type(a) is np.ndarray and a.dtype.kind == "f" and abs(y) < 1e38:
+            return x, core.wrap(np.array(y, a.dtype))
+    elif isinstance(y, core.Tensor):
         return pair(y, x)[::-1]
-    elif isinstance(x, core.Tensor) and isinstance(y, core.Tensor):
-        a, b = x._array, y._array
-        if a.dtype == b.dtype and type(a) is type(b):
-            return x, y
     return promote(x, y)
-
-
-def _is_float_on_host(x: Any) -> bool:
-    return isinstance(x, core.Tensor) and type(x._array) is np.ndarray and x._array.dtype.kind == "f"
 
 
 def convert(x: Operand, kind: dtypes.dtype, where: backend.device) -> Tensor:

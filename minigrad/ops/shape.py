@@ -43,7 +43,7 @@ class Permute(Op):
         return x.transpose(self.order)
 
     def backward_x(self, grad: Tensor) -> Tensor:
-        return Permute.apply(grad, order=[self.order.index(axis) for axis in range(len(self.order))])
+        return Permute.apply(grad, order=list(map(self.order.index, range(len(self.order)))))
 
 
 class Expand(Op):
@@ -118,8 +118,9 @@ def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> T
     asked, count = integers(sizes, shape), input._array.size
     shape, known = asked, -math.prod(asked)
     if asked.count(-1) == 1 and known > 0:
-        shape = tuple(count // known if size == -1 else size for size in asked)
-    if math.prod(shape) != count or min(shape, default=0) < 0:
+        place = asked.index(-1)
+        shape = (*asked[:place], count // known, *asked[place + 1 :])
+    if math.prod(shape) != count or (shape and min(shape) < 0):
         raise RuntimeError(f"The shape {list(asked)} is invalid for the {count} elements of {list(input.shape)}.")
     return Reshape.apply(input, shape=shape)
 
@@ -175,9 +176,11 @@ def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Te
 
 @public
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    first, second = axis_of(dim0, input.ndim), axis_of(dim1, input.ndim)
-    swap = {first: second, second: first}
-    return Permute.apply(input, order=[swap.get(axis, axis) for axis in range(input.ndim)])
+    order = list(range(input._array.ndim))
+    first, second = axis_of(dim0, len(order)), axis_of(dim1, len(order))
+    if order:
+        order[first], order[second] = second, first
+    return Permute.apply(input, order=order)
 
 
 @public

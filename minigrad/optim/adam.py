@@ -8,6 +8,7 @@ import numpy as np
 from minigrad._refusals import public
 from minigrad.backend import Array, in_blocks
 from minigrad.core import wrap
+from minigrad.optim.on_gpu import adam_by_kernel
 from minigrad.optim.optimizer import Group, Optimizer, Params, require_non_negative
 
 
@@ -44,6 +45,8 @@ class Adam(Optimizer):
         if not state:
             state.update(step=wrap(np.float32(0)), **{name: wrap(np.zeros_like(weight)) for name in means})
         t = state["step"]._array[...] = state["step"]._array.item() + 1
+        if adam_by_kernel(weight, grad, state, group, t):
+            return
 
         def update_block(w: Array, g: Array, m: Array, v: Array, peak: Array = None) -> None:
             if decay and group["decoupled_weight_decay"]:

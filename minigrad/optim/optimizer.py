@@ -51,8 +51,8 @@ class Optimizer:
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, which backward() would otherwise add to."""
         for param in self._parameters():
-            if param.grad is not None:
-                param.grad = None if set_to_none else param.grad.detach().zero_()
+            if param._grad is not None:
+                param._grad = None if set_to_none else param._grad.detach().zero_()
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. A closure is called first, to compute them and the loss."""

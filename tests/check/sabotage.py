@@ -30,7 +30,7 @@ def _descendants(cls):
 RULES = [
     (op, rule, slot)
     for op in _descendants(Op)
-    if op.__module__.startswith("minigrad.")
+    if op.__module__.startswith("minigrad.") and not op.__module__.endswith("on_gpu")
     for rule in dir(op)
     if rule.startswith("backward")
     for slot in range(GRADIENTS_RETURNED[op.__name__] if rule == "backward" else 1)

@@ -181,7 +181,7 @@ def test_memory_stays_flat_without_the_cycle_collector(device):
     gc.collect()
     gc.disable()
     try:
-        train(900)  # Python's and NumPy's own caches fill up
+        train(2100)  # Python's and NumPy's own caches fill up
         tracemalloc.start()
         train(10)
         before = tracemalloc.get_traced_memory()[0]

@@ -298,3 +298,11 @@ def classification(d, **options):
 @drawn_for(FUNCTIONS, "cross_entropy")
 def cross_entropy(d):
     return classification(d, label_smoothing=d.pick(0.0, 0.2))
+
+
+@drawn_for(FUNCTIONS, "linear_cross_entropy")
+def linear_cross_entropy(d):
+    rows, width, classes = d.size(), d.size(), d.size(2)
+    options = {"linear_bias": d.maybe(d.values(classes)), "label_smoothing": d.pick(0.0, 0.2)}
+    x, weight = d.values(rows, width), d.values(classes, width)
+    return Call(x, weight, d.ids(classes, rows), reduction=d.reduction(), **options)

@@ -53,7 +53,16 @@ def test_aliases(device):
 
 
 def test_every_function_has_a_case():
-    makers = ("creation", "sampling", "promotion", "dtypes", "protocols", "_storage", "_modes")
+    makers = (
+        "creation",
+        "sampling",
+        "promotion",
+        "dtypes",
+        "protocols",
+        "_storage",
+        "_modes",
+        minigrad.set_float32_matmul_precision.__module__,
+    )
     functions = [name for name in minigrad.__all__ if inspect.isfunction(getattr(minigrad, name))]
     offered = {name for name in functions if not getattr(minigrad, name).__module__.endswith(makers)}
     offered |= {name for name in vars(Methods) if not name.startswith("_")} | set(fused.__all__)
@@ -83,6 +92,7 @@ def test_the_cases_run_every_backward_rule(stand_in):
         for name in CASES:
             run(name)
     ops = [op for op in descendants(Op) if op.__module__.startswith("minigrad.ops")]
+    ops = [op for op in ops if not op.__module__.endswith("on_gpu")]  # tests/backend/test_kernels.py has those
     rules = {(op, name) for op in ops for name in vars(op) if name.startswith("backward")}
     assert len(rules) > 50
     assert rules <= ran, f"no case in tests/ops/cases.py reaches {rules - ran}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad import core
-from minigrad.backend import Array
+from minigrad.backend import Array, kernels
 from minigrad.core.mode import mode
 from minigrad.core.op import Op
 
@@ -29,6 +29,15 @@ class Fused(Op):
     kept: Any = None
 
     @classmethod
+    def for_input(cls, x: Tensor) -> type[Fused]:
+        """This op, or on a GPU its subclass that runs a CUDA kernel, if those are switched on."""
+        if not kernels.suit(x._array):
+            return cls
+        from minigrad.ops.fused.on_gpu import WITH_KERNEL
+
+        return WITH_KERNEL.get(cls, cls)
+
+    @classmethod
     @functools.cache
     def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:
         return super()._places_to_save(needs) | set(range(len(needs)))  # the definition reads every input
@@ -37,11 +46,13 @@ class Fused(Op):
         if mode.grad_enabled:
             return self._differentiate_definition(grads[0], needs)
         self._require_saved()
-        return super()._differentiate(grads, needs)[: len(needs)]  # an optional input may have been left out
-
-    def _run_rule(self, grad: Tensor, name: str, reads: list[int]) -> Any:
-        result = getattr(self, name)(grad._array, *[self._restore(place)._array for place in reads])
-        return [None if x is None else core.wrap(x) for x in result] if name == "backward" else core.wrap(result)
+        grad, results = grads[0]._array, []
+        for place, (name, reads) in enumerate(self._rules(len(needs))):
+            if name == "backward":  # an optional input may have been left out, so there may be too many results
+                results = self.backward(grad, *map(self._saved_array, reads))[: len(needs)]  # type: ignore[attr-defined]
+                break
+            results.append(getattr(self, name)(grad, *map(self._saved_array, reads)) if needs[place] else None)
+        return [None if x is None else core.wrap(x) for x in results]
 
     def _differentiate_definition(self, grad: Tensor, needs: Sequence[bool]) -> Sequence[Tensor | None]:
         inputs = [self._restore(place)[...] for place in range(len(needs))]  # fresh views: f(x, x) has two roles for x

@@ -79,7 +79,7 @@ class LayerNorm(Fused):
     def forward(self, x: Array, weight: Array, bias: Array) -> Array:
         def normalise(x: Array, normed: Array, scale: Array, out: Array) -> None:
             np.subtract(x, row_sum(x) / len(weight), out=normed)  # centre first: mean(x²) − μ² would cancel to noise
-            np.power(row_dot(normed, normed) / len(weight) + self.eps, -0.5, out=scale)  # 1 / σ
+            np.divide(1, np.sqrt(row_dot(normed, normed) / len(weight) + self.eps), out=scale)
             normed *= scale
             np.multiply(normed, weight, out=out)
             out += bias
@@ -157,6 +157,6 @@ def layer_norm(
         )
     require_floats("layer_norm", input, weight, bias)
     if len(shape) == 1:
-        return LayerNorm.apply(input, weight, bias, eps=float(eps)).contiguous()
+        return LayerNorm.for_input(input).apply(input, weight, bias, eps=float(eps)).contiguous()
     flat = layer_norm(input.flatten(-len(shape)), [math.prod(shape)], weight.flatten(), bias.flatten(), eps)
     return flat.reshape(input.shape)

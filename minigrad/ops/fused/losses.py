@@ -9,7 +9,19 @@ import numpy as np
 
 from minigrad import backend, core
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, column_sum, dtypes, evenly, in_blocks, keep_where, matmul, on_host, row_max, row_sum
+from minigrad.backend import (
+    Array,
+    column_sum,
+    dtypes,
+    evenly,
+    in_blocks,
+    keep_where,
+    kernels,
+    matmul,
+    on_host,
+    row_max,
+    row_sum,
+)
 from minigrad.ops.arguments import Shape
 from minigrad.ops.compare import keep
 from minigrad.ops.fused.base import Fused, blank
@@ -43,7 +55,7 @@ class CrossEntropy(Fused):
 
     def backward_logits(self, grad: Array, target: Array) -> Array:
         if self.kept is None:  # the first pass through a retained graph used it up
-            self.forward(self._restore(0)._array, target)
+            self.forward(self._saved_array(0), target)
         odds, self.kept = self.kept, None  # often the largest array of all, so the gradient takes its place
         return _odds_to_gradient(odds, target, self.smoothing, grad)
 
@@ -141,7 +153,7 @@ def cross_entropy(
         return _reduced(losses, len(losses), input, reduction)
     classes, counted = _classes("cross_entropy", input.shape, target, ignore_index)
     if weight is None:
-        losses = CrossEntropy.apply(logits, classes, smoothing=smoothing)
+        losses = CrossEntropy.for_input(logits).apply(logits, classes, smoothing=smoothing)
         return _reduced(keep(losses, counted), counted.sum(), input, reduction)
     surprise = -logits.log_softmax(1) * weight
     losses = surprise.gather(1, classes[:, None])[:, 0]
@@ -171,7 +183,7 @@ def linear_cross_entropy(
     operands = [input, linear_weight, input.new_zeros(()) if linear_bias is None else linear_bias]
     usual = input.shape[1:] == linear_weight.shape[1:] and not target.is_floating_point() and weight is None
     usual = usual and (linear_bias is None or linear_bias.shape == linear_weight.shape[:1]) and len(linear_weight) > 0
-    if not (usual and reduction in ("mean", "sum") and 0 <= label_smoothing <= 1):
+    if not (usual and reduction in ("mean", "sum") and 0 <= label_smoothing <= 1) or kernels.suit(input._array):
         logits = linear(input, linear_weight, linear_bias)
         return cross_entropy(logits, target, weight, None, ignore_index, None, reduction, label_smoothing)
     require_floats("linear_cross_entropy", *operands)

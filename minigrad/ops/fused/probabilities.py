@@ -63,6 +63,7 @@ def _along(op: type[Fused], x: Tensor, dim: int | None, dtype: dtypes.dtype | No
         refuse("softmax without `dim`", "Name the axis that should sum to 1, usually dim=-1.")
     x, axis = x.to(dtype), axis_of(dim, x.ndim)
     require_floats("softmax", x)
+    op = op.for_input(x)
     if axis == x.ndim - 1:
         return op.apply(x).contiguous()
     if x.ndim == 0:
