@@ -40,5 +40,5 @@ class Filler(LanguageModel[BERT]):
         guesses = []
         for row in probabilities:
             best = [index for index in (-row).argsort().tolist() if index not in special.values()][:top_k]
-            guesses.append([Guess(*self.tokenizer.tokens([index]), float(row[index])) for index in best])
+            guesses.append([Guess(self.tokenizer.tokens([index])[0], float(row[index])) for index in best])
         return guesses

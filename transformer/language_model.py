@@ -48,6 +48,11 @@ class LanguageModel(Generic[Model]):
             warnings.warn(f"The model does not know {unknown} of the text's {len(ids)} tokens.", stacklevel=3)
         return ids
 
+    def read(self, text: str) -> tuple[list[int], list[str]]:
+        """The ids of a text, and a label for each."""
+        ids = self.encode(text)
+        return ids, self.tokenizer.tokens(ids)
+
     def windows(self, text: str, context: int) -> Windows:
         """A text of any length, as examples of what this model learns."""
         return self.task(self.tokenizer.encode_all(text), context, self.tokenizer)

@@ -32,7 +32,7 @@ class Sampler:
     def candidates(self, logits: NDArray[np.floating]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """The tokens that may be drawn, and the probability of each."""
         if self.temperature == 0:
-            return logits.argmax(keepdims=True), np.ones(1)
+            return np.array([logits.argmax()]), np.ones(1)
         tokens = np.argsort(-logits)[: self.top_k] if self.top_k or self.top_p else np.arange(len(logits))
         with np.errstate(over="ignore"):  # A tiny temperature sends all but the best to -∞, as it should.
             weights = np.exp((logits[tokens].astype(np.float64) - logits.max()) / self.temperature)

@@ -34,7 +34,8 @@ class StoredWeights:
     def read(self, name: str) -> Array:
         # Opened anew each time, because an open file keeps in memory every page that was read from it.
         with safe_open(self.paths[name], "numpy") as file:
-            return file.get_tensor(name)
+            values = file.get_tensor(name)
+        return values.astype(np.float32, copy=False)
 
 
 def model_from(kind: type[nn.Module], config: Any, stored: int, read: Callable[[str], Array]) -> Any:
@@ -42,7 +43,7 @@ def model_from(kind: type[nn.Module], config: Any, stored: int, read: Callable[[
     # Compared before building, so that a config can never ask for more memory than its weights take on disk.
     if stored != (wanted := kind.count_parameters(config)):  # type: ignore[attr-defined]
         raise InputError(f"It holds {stored:,} numbers, but the sizes in {CONFIG} need {wanted:,}.")
-    model = kind(config)
+    model = nn.utils.skip_init(kind, config)
     for name, weight in model.state_dict().items():
         values = read(name)
         if values.shape != weight.shape:

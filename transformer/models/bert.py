@@ -6,6 +6,7 @@ import minigrad
 from minigrad import Tensor, nn
 from minigrad.nn import functional as F
 from transformer.errors import require_whole
+from transformer.layers import sinusoids
 from transformer.layers.blocks import ACTIVATIONS
 from transformer.models.config import Config
 from transformer.models.stack import Stack, StackConfig
@@ -39,6 +40,20 @@ class BERT(Stack):
         self.activation = ACTIVATIONS[config.activation]
         self.head_norm = nn.LayerNorm(config.width, config.eps)
         self.bias = nn.Parameter(minigrad.zeros(config.vocabulary_size))
+        self._start_by_looking_nearby()
+
+    @minigrad.no_grad()
+    def _start_by_looking_nearby(self) -> None:
+        """A mask says nothing of its token, so BERT learns little until its attention has found the neighbours.
+
+        From random weights, that is slow. So positions start as sinusoids, which are alike when they are near, and
+        keys start equal to queries, so that like looks at like.
+        """
+        scale = self.config.width**-0.5
+        self.positions.weight.copy_(minigrad.tensor(scale * sinusoids(0, self.config.context, self.config.width)))
+        for block in self.blocks:
+            attention = block.self_attention.sublayer
+            attention.key.weight.copy_(nn.init.normal_(attention.query.weight, std=scale))
 
     def hidden(self, ids: Tensor, keep_mask: Tensor | None = None, segments: Tensor | None = None) -> Tensor:
         """All three are [batch, length]. `keep_mask` is False at padding, and `segments` is 1 in a second sentence."""
@@ -50,10 +65,12 @@ class BERT(Stack):
             x = block(x, keep_mask)
         return self.norm(x)  # [batch, length, width]
 
+    def _through_head(self, x: Tensor) -> Tensor:
+        return self.head_norm(self.activation(self.head(x)))
+
     def logits(self, x: Tensor) -> Tensor:
         """One more layer, and then the table that embeds tokens also, transposed, scores them."""
-        x = self.head_norm(self.activation(self.head(x)))
-        return F.linear(x, self.embedding.weight, self.bias)  # [..., vocabulary]
+        return F.linear(self._through_head(x), self.embedding.weight, self.bias)  # [..., vocabulary]
 
     def forward(self, ids: Tensor, keep_mask: Tensor | None = None, segments: Tensor | None = None) -> Tensor:
         """Scores for the token that belongs at each position: [batch, length, vocabulary]."""
@@ -62,7 +79,13 @@ class BERT(Stack):
     def loss(self, batch: TextBatch, label_smoothing: float = 0.0) -> Tensor:
         """Mean cross-entropy per token that was chosen for masking."""
         x = self.hidden(batch.ids, batch.keep_mask).flatten(0, 1)[batch.positions]  # [tokens, width]
-        return F.cross_entropy(self.logits(x), batch.labels, label_smoothing=label_smoothing)
+        return F.linear_cross_entropy(
+            self._through_head(x),
+            self.embedding.weight,
+            batch.labels,
+            linear_bias=self.bias,
+            label_smoothing=label_smoothing,
+        )
 
     @staticmethod
     def count_parameters(config: Config) -> int:

@@ -40,4 +40,4 @@ class GPT(Stack):
     def loss(self, batch: TextBatch, label_smoothing: float = 0.0) -> Tensor:
         """Mean cross-entropy per token, given the true tokens before it."""
         x = self.hidden(batch.ids).flatten(0, 1)[batch.positions]  # [tokens, width]
-        return F.cross_entropy(self.logits(x), batch.labels, label_smoothing=label_smoothing)
+        return F.linear_cross_entropy(x, self.embedding.weight, batch.labels, label_smoothing=label_smoothing)

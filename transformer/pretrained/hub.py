@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from transformer.errors import InputError
@@ -17,7 +17,7 @@ def locate(model: str | Path) -> Finder:
     """A name is looked up on the Hub only if it has the form of one, and does not begin with a folder that is here."""
     folder = Path(model)
     on_hub = isinstance(model, str) and _HUB_NAME.fullmatch(model) and not Path(folder.parts[0]).exists()
-    find: Finder = partial(_download, str(model)) if on_hub else folder.joinpath
+    find: Finder = cache(partial(_download, str(model))) if on_hub else folder.joinpath
     if not find(CONFIG).is_file():
         problem = f"it has no {CONFIG}" if on_hub or folder.is_dir() else "there is no such folder"
         raise InputError(

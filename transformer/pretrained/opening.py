@@ -61,6 +61,8 @@ def _tokenizer(find: Finder, layout: Layout, theirs: dict[str, Any], vocabulary_
         if len(tokenizer) > vocabulary_size:
             raise InputError(f"It has {len(tokenizer):,} tokens, but {CONFIG} says {vocabulary_size:,}.")
         if layout.kind is Filler:
+            if missing := {"cls_token", "sep_token", "mask_token"} - tokenizer.special.keys():
+                raise InputError(f"It has no {min(missing)}, which a BERT needs. Save the model's own tokenizer there.")
             return tokenizer
     # GPT-2 has only two uses for special tokens, and its rules for generating say which: to stop at, and to avoid.
     rules = _optional_json(find("generation_config.json"))

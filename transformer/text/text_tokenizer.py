@@ -36,8 +36,10 @@ class TextTokenizer:
         backend.no_truncation()
         backend.no_padding()
         self._backend = backend
-        self.special = {role: token for role, token in special.items() if backend.token_to_id(token) is not None}
-        self.special_ids: dict[str, int] = {role: backend.token_to_id(token) for role, token in self.special.items()}
+        self.special_ids = {
+            role: index for role, token in special.items() if (index := backend.token_to_id(token)) is not None
+        }
+        self.special = {role: special[role] for role in self.special_ids}
 
     @classmethod
     def train(
@@ -74,7 +76,9 @@ class TextTokenizer:
     def with_special_ids(self, **ids: int | None) -> "TextTokenizer":
         """The same tokenizer, with only these roles. One whose id is not in the vocabulary is left unfilled."""
         known = {role: index for role, index in ids.items() if index is not None and 0 <= index < len(self)}
-        return TextTokenizer(self._backend, {role: self._backend.id_to_token(index) for role, index in known.items()})
+        return TextTokenizer(
+            self._backend, {role: str(self._backend.id_to_token(index)) for role, index in known.items()}
+        )
 
     def to_json(self) -> str:
         return self._backend.to_str()

@@ -38,7 +38,7 @@ def _settings_for(loaded: Loaded, changes: dict[str, Any]) -> Settings:
         raise InputError(f"{changes['from_model']} is a {kind}, not a {changes['model']}. Leave out --model.")
     sizes = {field.name: getattr(config, field.name) for field in fields(Config)}
     sizes["context"] = min(config.context, _LONGEST_WINDOW)
-    usual = _LARGE if loaded.model.count_parameters(config) >= _LARGE_FROM else _GENTLE
+    usual: dict[str, Any] = _LARGE if loaded.model.count_parameters(config) >= _LARGE_FROM else _GENTLE
     settings = replace(choose_settings(None, {"model": kind}), **sizes, **usual).change(**changes)
     if config.context:
         require_whole("With --from, context", settings.context, least=3, most=config.context)

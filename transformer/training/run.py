@@ -23,7 +23,7 @@ from transformer.training.progress import say
 from transformer.training.schedule import Clock
 from transformer.training.shards import deal, hire
 
-_SECONDS_BETWEEN_SAVES = 60  # at most, however slow the steps are
+_SECONDS_BETWEEN_SAVES = 60  # however slow the steps are, unless the model is so large that saving is slow too
 
 
 class Run:
@@ -54,6 +54,7 @@ class Run:
         self.best: dict[str, float] | None = None  # the step and validation loss of the weights that `load` opens
         self.metrics = Metrics()
         self._saved_at = 0.0
+        self._seconds_to_save = 0.0
         self._seconds_to_close = 0.0
         self._seconds_a_step = 0.0
 
@@ -107,7 +108,7 @@ class Run:
         if self.step % self.settings.checkpoint_every == 0:
             self._validate()
             self.save()
-        elif self.clock.elapsed() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+        elif self.clock.elapsed() - self._saved_at > max(_SECONDS_BETWEEN_SAVES, 10 * self._seconds_to_save):
             self.save()
         self.clock.training += self.clock.lap()
 
@@ -115,6 +116,7 @@ class Run:
         """Each file is replaced atomically, and the state last: whatever is ahead of it will be written again."""
         if not ranks.is_first():
             return
+        began = self.clock.elapsed()
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
             raise FloatingPointError("some weights are no longer finite")
         if self.best is None:  # Until validation has picked the best weights, the latest stand in.
@@ -135,6 +137,7 @@ class Run:
         }
         minigrad.save(state, self.folder / STATE)
         self._saved_at = self.clock.elapsed()
+        self._seconds_to_save = self._saved_at - began
 
     def restore(self, state: dict[str, Any]) -> None:
         with reading(self.folder / STATE):
