@@ -29,22 +29,24 @@ class MultiHeadAttention(nn.Module):
     def forward(
         self, x: Tensor, memory: Tensor | None = None, keep_mask: Tensor | None = None, cache: Cache | None = None
     ) -> Tensor:
-        query = split_heads(self.query(x), self.heads)
         if cache is None:
             key, value = self._keys_and_values(x if memory is None else memory)
         else:
             key, value = self._remember(x, memory, cache)
         causal = self.causal and x.shape[1] > 1  # The newest position alone has nothing later to be hidden from it.
         if causal and cache is not None:  # x does not begin at the first key, so the mask's diagonal moves over.
-            earlier = causal_mask(query, key)
+            earlier = causal_mask(x, key)
             keep_mask, causal = earlier if keep_mask is None else earlier & keep_mask, False
-        heads = self.score(query, key, value, keep_mask, causal)
-        return self.output(merge_heads(heads))
+        return self._attend(x, key, value, keep_mask, causal)
 
     def weights(self, x: Tensor, memory: Tensor) -> Tensor:
         """Where each position of `x` would look in `memory`, unmasked: [batch, heads, length, memory length]."""
         key, _ = self._keys_and_values(memory)
         return self.score.weights(split_heads(self.query(x), self.heads), key)
+
+    def _attend(self, x: Tensor, key: Tensor, value: Tensor, keep_mask: Tensor | None, causal: bool) -> Tensor:
+        query = split_heads(self.query(x), self.heads)
+        return self.output(merge_heads(self.score(query, key, value, keep_mask, causal)))
 
     def _keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
         return self.score.prepare(split_heads(self.key(x), self.heads)), split_heads(self.value(x), self.heads)
