@@ -73,7 +73,7 @@ class Op(Node):
         edges = []
         needs: tuple[bool, ...] = ()
         for x in inputs:
-            edges.append(edge := x._history())
+            edges.append(edge := x._edge if x._view is None else x._history())
             needs += (edge is not None,)
         if True not in needs:
             return

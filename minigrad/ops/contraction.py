@@ -86,5 +86,6 @@ def _contract(x: Tensor, x_labels: str, y: Tensor, y_labels: str, needed: str) -
         z = z.permute([labels.index(label) for group in groups for label in group])
         return z.reshape([math.prod(size[label] for label in group) for group in groups])
 
-    product = grouped(x, x_labels, batch, rows, inner) @ grouped(y, y_labels, batch, inner, columns)
+    stack = [batch] if batch else []  # with no batch, one flat product
+    product = grouped(x, x_labels, *stack, rows, inner) @ grouped(y, y_labels, *stack, inner, columns)
     return product.reshape([size[label] for label in batch + rows + columns]), "".join(batch + rows + columns)

@@ -54,8 +54,8 @@ def retain_grad(tensor: Tensor) -> None:
 def matching(tensor: Tensor, grad: Tensor, role: str) -> Tensor:
     if not isinstance(grad, core.Tensor):
         raise TypeError(f"{role} must be a Tensor or None, but is {type(grad).__name__}.")
-    expected, given = (f"{x.dtype} of shape {list(x.shape)} on {x.device}" for x in (tensor, grad))
-    if given != expected:
+    if (tensor.dtype, tensor.shape, tensor.device) != (grad.dtype, grad.shape, grad.device):
+        expected, given = (f"{x.dtype} of shape {list(x.shape)} on {x.device}" for x in (tensor, grad))
         raise RuntimeError(f"{role} must be {expected}, but is {given}.")
     return grad
 

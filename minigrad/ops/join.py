@@ -14,7 +14,7 @@ from minigrad.backend import Array
 from minigrad.core.op import Op
 from minigrad.ops.arguments import axis_of, integers
 from minigrad.ops.promotion import promote
-from minigrad.ops.shape import Reshape, along
+from minigrad.ops.shape import along
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -49,6 +49,31 @@ class Split(Op):
         return Cat.apply(*grads, axis=self.axis, lengths=self.lengths)
 
 
+class Stack(Op):
+    """Cat along a new axis."""
+
+    axis: int
+
+    def forward(self, *parts: Array) -> Array:
+        return np.concatenate([part[along(self.axis, None)] for part in parts], self.axis)
+
+    def backward(self, grad: Tensor) -> Sequence[Tensor]:
+        return Unbind.apply(grad, axis=self.axis)
+
+
+class Unbind(Op):
+    """Split into pieces of length 1, which lose that axis."""
+
+    axis: int
+    makes_views = True
+
+    def forward(self, x: Array) -> list[Array]:
+        return [x[(*along(self.axis, index), ...)] for index in range(x.shape[self.axis])]
+
+    def backward_x(self, grads: list[Tensor]) -> Tensor:
+        return Stack.apply(*grads, axis=self.axis)
+
+
 def _parts(name: str, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     if not isinstance(tensors, list | tuple) or not all(isinstance(x, core.Tensor) for x in tensors):
         raise TypeError(f"{name} takes a list of tensors, as in {name}([a, b]).")
@@ -75,7 +100,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     shapes = dict.fromkeys(x._array.shape for x in _parts("stack", tensors))
     if len(shapes) > 1:
         raise RuntimeError(f"stack needs tensors of one shape, but got {' and '.join(str(list(s)) for s in shapes)}.")
-    return cat([x.unsqueeze(dim) for x in tensors], dim)
+    return Stack.apply(*promote(*tensors), axis=axis_of(dim, tensors[0].ndim + 1)).contiguous()
 
 
 def _length(x: Tensor, dim: int) -> int:
@@ -105,9 +130,7 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 
 @public
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    pieces, axis = split(input, [1] * _length(input, dim), dim), axis_of(dim, input.ndim)
-    shape = input._array.shape[:axis] + input._array.shape[axis + 1 :]
-    return tuple(Reshape.apply(piece, shape=shape) for piece in pieces)
+    return Unbind.apply(input, axis=axis_of(dim, input.ndim)) if _length(input, dim) else ()
 
 
 @public

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from minigrad.core import Tensor
 
 Operand: TypeAlias = "Tensor | float"
+_HOLDS = {float: "fd", int: "fd" + np.dtype(np.int64).char}  # the dtypes that a Python number leaves as they are
 
 
 def result_type(*operands: Operand) -> dtypes.dtype:
@@ -28,19 +29,22 @@ def result_type(*operands: Operand) -> dtypes.dtype:
 
 def promote(*operands: Any) -> tuple[Tensor, ...]:
     """Make tensors of one dtype. Numbers and 0-d tensors on the CPU also follow the others to the GPU."""
+    kinds = {(type(x._array), x._array.dtype) if isinstance(x, core.Tensor) else None for x in operands}
+    if len(kinds) == 1 and None not in kinds:
+        return operands
     kind = result_type(*operands)
     where = next((x.device for x in operands if isinstance(x, core.Tensor) and x.is_cuda), backend.CPU)
     return tuple(convert(x, kind, where) for x in operands)
 
 
 def pair(x: Any, y: Any) -> tuple[Tensor, ...]:
-    """promote(x, y), with short cuts for the usual cases: tensors that match, or a float tensor and a number."""
+    """promote(x, y), with short cuts for the usual cases: tensors that match, or a tensor and a number."""
     if isinstance(x, core.Tensor):
         a = x._array
         if isinstance(y, core.Tensor):
             if a.dtype == y._array.dtype and type(a) is type(y._array):
                 return x, y
-        elif type(y) in (float, int) and type(a) is np.ndarray and a.dtype.kind == "f" and abs(y) < 1e38:
+        elif a.dtype.char in _HOLDS.get(type(y), "") and type(a) is np.ndarray and abs(y) < 1e18:
             return x, core.wrap(np.array(y, a.dtype))
     elif isinstance(y, core.Tensor):
         return pair(y, x)[::-1]

@@ -92,7 +92,7 @@ def finish(reduced: Tensor, axes: tuple[int, ...], keepdim: bool) -> Tensor:
 
 
 def _accumulating(x: Tensor, dtype: dtypes.dtype | None) -> Tensor:
-    return x.to(dtype or (x.dtype if x.is_floating_point() else dtypes.int64))
+    return x if dtype is None and x.is_floating_point() else x.to(dtype or dtypes.int64)
 
 
 def _count(x: Tensor, axes: tuple[int, ...]) -> int:

@@ -115,21 +115,24 @@ def along(axis: int, index: Any) -> tuple[Any, ...]:
 @public
 def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> Tensor:
     """A view if the elements' layout allows it, and otherwise a copy. One size may be -1, to be worked out."""
-    asked, count = integers(sizes, shape), input._array.size
-    shape, known = asked, -math.prod(asked)
+    return _reshaped(input, integers(sizes, shape))
+
+
+def _reshaped(x: Tensor, asked: tuple[int, ...]) -> Tensor:
+    shape, count, known = asked, x._array.size, -math.prod(asked)
     if asked.count(-1) == 1 and known > 0:
         place = asked.index(-1)
         shape = (*asked[:place], count // known, *asked[place + 1 :])
     if math.prod(shape) != count or (shape and min(shape) < 0):
-        raise RuntimeError(f"The shape {list(asked)} is invalid for the {count} elements of {list(input.shape)}.")
-    return Reshape.apply(input, shape=shape)
+        raise RuntimeError(f"The shape {list(asked)} is invalid for the {count} elements of {list(x.shape)}.")
+    return Reshape.apply(x, shape=shape)
 
 
 @public
 def view(input: Tensor, *shape: Any, size: Sequence[int] | None = None) -> Tensor:
     if shape and isinstance(shape[0], dtypes.dtype):
         refuse("viewing a tensor's bits as another dtype", "To convert its values, use .to(dtype).")
-    out = reshape(input, *shape, shape=size)
+    out = _reshaped(input, integers(shape, size))
     if out._view is None:
         raise RuntimeError(
             f"This tensor's elements are not in order in memory, as after a transpose, so it has no view of shape "

@@ -1,6 +1,7 @@
 """Adam (Kingma and Ba, 2015, algorithm 1) and AdamW (Loshchilov and Hutter, 2019, algorithm 2)."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from minigrad._refusals import public
 from minigrad.backend import Array, in_blocks
 from minigrad.core import wrap
+from minigrad.optim.flat import Job, bundled
 from minigrad.optim.on_gpu import adam_by_kernel
 from minigrad.optim.optimizer import Group, Optimizer, Params, require_non_negative
 
@@ -41,7 +43,7 @@ class Adam(Optimizer):
 
     def _update(self, weight: Array, grad: Array, state: dict[str, Any], group: Group) -> None:
         lr, decay, (beta1, beta2) = float(group["lr"]), float(group["weight_decay"]), map(float, group["betas"])
-        means = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
+        means = _means_of(group)
         if not state:
             state.update(step=wrap(np.float32(0)), **{name: wrap(np.zeros_like(weight)) for name in means})
         t = state["step"]._array[...] = state["step"]._array.item() + 1
@@ -59,6 +61,13 @@ class Adam(Optimizer):
             _descend(w, m, v, t, lr, beta1, beta2, float(group["eps"]))
 
         in_blocks(update_block, weight, grad, *[state[name]._array for name in means], intact=0)
+
+    def _bundled(self, jobs: list[Job], group: Group) -> Iterable[Job]:
+        return bundled(jobs, _means_of(group))
+
+
+def _means_of(group: Group) -> tuple[str, ...]:
+    return ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
 
 
 def _update_means(m: Array, v: Array, g: Array, beta1: float, beta2: float) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from minigrad.autograd import enable_grad
 from minigrad.backend import Array
 from minigrad.core import Tensor
+from minigrad.optim.flat import Job
 
 Group = dict[str, Any]
 Params = Iterable[Tensor] | Iterable[Group]
@@ -59,12 +60,19 @@ class Optimizer:
         loss = None if closure is None else enable_grad()(closure)()
         with np.errstate(all="ignore"):
             for group in self.param_groups:
+                jobs = []
                 for param in group["params"]:
                     if param._grad is not None:
                         grad = -param._grad._array if group.get("maximize") else param._grad._array
-                        self._update(param._array, grad, self.state[param], group)
+                        jobs.append((param._array, grad, self.state[param]))
                         param._version.writes += 1
+                for weight, grad, state in self._bundled(jobs, group):
+                    self._update(weight, grad, state, group)
         return loss
+
+    def _bundled(self, jobs: list[Job], group: Group) -> Iterable[Job]:
+        """A chance to join small parameters into one, for speed."""
+        return jobs
 
     def _update(self, weight: Array, grad: Array, state: dict[str, Any], group: Group) -> None:
         """Change `weight` in place. `grad` belongs to the user, and must stay as it is."""

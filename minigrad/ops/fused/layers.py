@@ -157,6 +157,6 @@ def layer_norm(
         )
     require_floats("layer_norm", input, weight, bias)
     if len(shape) == 1:
-        return LayerNorm.for_input(input).apply(input, weight, bias, eps=float(eps)).contiguous()
+        return LayerNorm.for_input(input).apply(input, weight, bias, eps=float(eps))
     flat = layer_norm(input.flatten(-len(shape)), [math.prod(shape)], weight.flatten(), bias.flatten(), eps)
     return flat.reshape(input.shape)

@@ -9,19 +9,7 @@ import numpy as np
 
 from minigrad import backend, core
 from minigrad._refusals import public, refuse
-from minigrad.backend import (
-    Array,
-    column_sum,
-    dtypes,
-    evenly,
-    in_blocks,
-    keep_where,
-    kernels,
-    matmul,
-    on_host,
-    row_max,
-    row_sum,
-)
+from minigrad.backend import Array, column_sum, dtypes, evenly, in_blocks, keep_where, matmul, on_host, row_max, row_sum
 from minigrad.ops.arguments import Shape
 from minigrad.ops.compare import keep
 from minigrad.ops.fused.base import Fused, blank
@@ -79,9 +67,8 @@ class LinearCrossEntropy(Fused):
             logits = matmul(x[chunk], weight.T)
             if bias.ndim:
                 logits += bias
-            losses.append(_losses(logits, target[chunk], self.smoothing, odds=logits))
-            if any(self.needs):
-                grad = _odds_to_gradient(logits, target[chunk], self.smoothing, counted[chunk].astype(x.dtype))
+            losses.append(self._chunk_losses(logits, target[chunk], counted[chunk]))
+            grad = logits
             if self.needs[0]:
                 grad_x.append(matmul(grad, weight))
             if self.needs[1]:
@@ -93,6 +80,13 @@ class LinearCrossEntropy(Fused):
 
     def backward(self, grad: Array) -> list[Array]:
         return [None if each is None else each * grad for each in self.kept] + [None, None]
+
+    def _chunk_losses(self, logits: Array, target: Array, counted: Array) -> Array:
+        """Each row's loss. If any gradient is needed, that of the logits takes their place."""
+        losses = _losses(logits, target, self.smoothing, odds=logits)
+        if any(self.needs):
+            _odds_to_gradient(logits, target, self.smoothing, counted.astype(logits.dtype))
+        return losses
 
 
 def _losses(logits: Array, target: Array, smoothing: float, odds: Array) -> Array:
@@ -154,7 +148,7 @@ def cross_entropy(
     classes, counted = _classes("cross_entropy", input.shape, target, ignore_index)
     if weight is None:
         losses = CrossEntropy.for_input(logits).apply(logits, classes, smoothing=smoothing)
-        return _reduced(keep(losses, counted), counted.sum(), input, reduction)
+        return _reduced(keep(losses, counted), _count(counted, input), input, reduction)
     surprise = -logits.log_softmax(1) * weight
     losses = surprise.gather(1, classes[:, None])[:, 0]
     if smoothing:
@@ -183,14 +177,15 @@ def linear_cross_entropy(
     operands = [input, linear_weight, input.new_zeros(()) if linear_bias is None else linear_bias]
     usual = input.shape[1:] == linear_weight.shape[1:] and not target.is_floating_point() and weight is None
     usual = usual and (linear_bias is None or linear_bias.shape == linear_weight.shape[:1]) and len(linear_weight) > 0
-    if not (usual and reduction in ("mean", "sum") and 0 <= label_smoothing <= 1) or kernels.suit(input._array):
+    if not (usual and reduction in ("mean", "sum") and 0 <= label_smoothing <= 1):
         logits = linear(input, linear_weight, linear_bias)
         return cross_entropy(logits, target, weight, None, ignore_index, None, reduction, label_smoothing)
     require_floats("linear_cross_entropy", *operands)
     classes, counted = _classes("linear_cross_entropy", (len(input), len(linear_weight)), target, ignore_index)
     needs = [core.mode.grad_enabled and x.requires_grad for x in operands]
-    total = LinearCrossEntropy.apply(*operands, classes, counted, smoothing=float(label_smoothing), needs=needs)
-    return total / counted.sum() if reduction == "mean" else total
+    op = LinearCrossEntropy.for_input(input)
+    total = op.apply(*operands, classes, counted, smoothing=float(label_smoothing), needs=needs)
+    return total / _count(counted, input) if reduction == "mean" else total
 
 
 @public
@@ -249,6 +244,10 @@ def _classes(name: str, shape: Shape, target: Tensor, ignore_index: int) -> tupl
     classes = flat * counted
     backend.check_range(classes, 0, shape[min(1, len(shape) - 1)], "target class")
     return derived(core.wrap(classes), target), core.wrap(counted)
+
+
+def _count(counted: Tensor, like: Tensor) -> Tensor:
+    return core.wrap(counted._array.sum().astype(like._array.dtype))
 
 
 def _reduced(losses: Tensor, count: Tensor | int, x: Tensor, reduction: str) -> Tensor:
