@@ -11,8 +11,8 @@ import functools
 import itertools
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -96,24 +96,24 @@ def _share(work: Callable[[slice], Result], parts: Sequence[slice]) -> list[Resu
 
 def _side_by_side(work: Callable[[slice], Result], parts: Sequence[slice], threads: int) -> list[Result]:
     """Each thread, this one too, takes the next part that is left. So a helper that is slow to wake delays nobody."""
-    waiting, results = deque(enumerate(parts)), {}
+    numbers = itertools.count()
+    results: list[Any] = [None] * len(parts)
+    finished: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def take_parts() -> None:
-        while True:
+        while (number := next(numbers)) < len(parts):
             try:
-                number, part = waiting.popleft()
-            except IndexError:
-                return
-            results[number] = work(part)
+                results[number] = work(parts[number])
+                finished.put(None)
+            except BaseException as error:
+                finished.put(error)
 
-    helpers = [_pool().submit(take_parts) for _ in range(threads - 1)]
-    try:
-        take_parts()
-    finally:
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-    return [results[number] for number in range(len(parts))]
+    for helper in range(threads - 1):
+        _inbox(helper).put(take_parts)
+    take_parts()
+    for error in filter(None, [finished.get() for _ in parts]):
+        raise error
+    return results
 
 
 def _threads() -> int:
@@ -128,11 +128,18 @@ def _blas() -> list[Any]:
 
 
 @functools.cache
-def _pool() -> Any:
-    from concurrent.futures import ThreadPoolExecutor
+def _inbox(helper: int) -> SimpleQueue[Callable[[], None]]:
+    """Start a thread that calls whatever it is sent. A ThreadPoolExecutor takes three times as long to hand over."""
+    inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
 
-    return ThreadPoolExecutor(os.cpu_count(), "minigrad", initializer=functools.partial(np.seterr, all="ignore"))
+    def serve() -> None:
+        np.seterr(all="ignore")
+        while True:
+            inbox.get()()
+
+    threading.Thread(target=serve, name=f"minigrad-{helper}", daemon=True).start()
+    return inbox
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+    os.register_at_fork(after_in_child=_inbox.cache_clear)  # threads do not survive a fork

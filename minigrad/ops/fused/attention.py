@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad import core
 from minigrad._refusals import public
-from minigrad.backend import Array, device, device_of, dtypes, in_blocks, move, on_host, row_dot, row_max, row_sum
+from minigrad.backend import Array, dtypes, in_blocks, row_dot
 from minigrad.ops.arguments import Shape, broadcasts
 from minigrad.ops.fused.activations import draw_mask
 from minigrad.ops.fused.base import Fused, blank
+from minigrad.ops.fused.strips import Strip, hide_the_future, softmax_or_zero, strips_of
 from minigrad.ops.promotion import require_floats
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
-
-STRIP_HEIGHT = {True: 64, False: 512}  # in queries, on the CPU and on the GPU
 
 
 class Attention(Fused):
@@ -47,7 +44,7 @@ class Attention(Fused):
         return (weights if keep is None else weights * keep * self.dropout_scale) @ value
 
     def forward(self, query: Array, key: Array, value: Array, mask: Array, keep: Array = None) -> Array:
-        strips, shape = self._strips(query, key)
+        strips, shape = strips_of(query, key, self.causal)
         self.kept = blank(query, shape) if len(strips) == 1 else None
 
         def attend(query: Array, key: Array, value: Array, mask: Array, keep: Array, kept: Array, out: Array) -> None:
@@ -62,7 +59,7 @@ class Attention(Fused):
     def backward(
         self, grad: Array, query: Array, key: Array, value: Array, mask: Array, keep: Array = None
     ) -> list[Array]:
-        strips, shape = self._strips(query, key)
+        strips, shape = strips_of(query, key, self.causal)
 
         def send_back(grad: Array, query: Array, key: Array, value: Array, mask: Array, *others: Array) -> None:
             keep, kept, grad_query, grad_key, grad_value, grad_mask = others
@@ -75,7 +72,7 @@ class Attention(Fused):
                     grad_mask[strip.scores] = grad_scores
                 grad_scores *= self.scale
                 np.matmul(grad_scores, key[strip.keys], out=grad_query[strip.queries])
-                store = np.matmul if strip is strips[0] else _add_product  # the first strip sees every key
+                store = np.matmul if strip is strips[0] else _add_product  # the first sets, the others add
                 store(grad_scores.mT, query[strip.queries], out=grad_key[strip.keys])
                 store(self._dropped(weights, keep, strip).mT, grad[strip.queries], out=grad_value[strip.keys])
 
@@ -84,50 +81,17 @@ class Attention(Fused):
         in_blocks(send_back, grad, query, key, value, mask, keep, self.kept, *grads, intact=2, size=math.prod(shape))
         return [*grads, None]
 
-    def _strips(self, query: Array, key: Array) -> tuple[Sequence[Strip], tuple[int, ...]]:
-        """The strips, last first, and the shape of the widest one's scores."""
-        queries, keys, height = query.shape[-2], key.shape[-2], STRIP_HEIGHT[on_host(query)]
-        return _cut(queries, keys, height, self.causal), (*query.shape[:-2], min(queries, height), keys)
-
     def _weights(self, query: Array, key: Array, mask: Array, strip: Strip, out: Array = None) -> Array:
         scores = query[strip.queries] @ key[strip.keys].mT
         scores *= self.scale
         if mask.ndim:
             scores += mask[strip.scores] if mask.shape[-2] > 1 else mask[..., : scores.shape[-1]]
         if self.causal:
-            from_diagonal = scores[..., strip.first :]
-            from_diagonal += _triangle(*from_diagonal.shape[-2:], scores.dtype, device_of(scores))
-        return _softmax(scores, out)
+            hide_the_future(scores, strip)
+        return softmax_or_zero(scores, out)
 
     def _dropped(self, x: Array, keep: Array, strip: Strip) -> Array:
         return x if keep is None else x * keep[strip.scores] * self.dropout_scale
-
-
-class Strip:
-    """Some consecutive queries and the keys that they may see, as indices into Q, into K or V, and into S."""
-
-    def __init__(self, queries: slice, keys: slice) -> None:
-        self.first = queries.start
-        self.queries, self.keys, self.scores = np.s_[..., queries, :], np.s_[..., keys, :], np.s_[..., queries, keys]
-
-
-@functools.lru_cache(maxsize=64)
-def _cut(queries: int, keys: int, height: int, causal: bool) -> Sequence[Strip]:
-    parts = [slice(start, start + height) for start in range(0, queries or 1, height)]
-    return [Strip(part, slice(part.stop if causal and part.stop < queries else keys)) for part in reversed(parts)]
-
-
-def _softmax(scores: Array, out: Array) -> Array:
-    """Finding each row's maximum costs as much as exp. Scores are seldom large, so on the CPU try without it first."""
-    if on_host(scores) and scores.size:
-        odds = np.exp(scores, out=out)
-        total = row_sum(odds)
-        if total.min() > 1e-10 and total.max() < 1e30:
-            return np.multiply(odds, 1 / total, out=odds)
-    scores -= np.maximum(row_max(scores), np.finfo(scores.dtype).min)  # a blind row stays −∞, and not NaN
-    odds = np.exp(scores, out=out)
-    odds /= np.maximum(row_sum(odds), 1)  # any other row holds exp(0) = 1
-    return odds
 
 
 def _add_product(a: Array, b: Array, out: Array) -> None:
@@ -137,11 +101,6 @@ def _add_product(a: Array, b: Array, out: Array) -> None:
 def _causal(queries: int, keys: int, like: Tensor) -> Tensor:
     """The mask that hides from each query the keys that come after it."""
     return like.new_full((queries, keys), -math.inf).triu(1)
-
-
-@functools.lru_cache(maxsize=16)
-def _triangle(queries: int, keys: int, dtype: np.dtype, where: device) -> Array:
-    return move(np.triu(np.full((queries, keys), -np.inf, dtype), 1), where)
 
 
 @public
