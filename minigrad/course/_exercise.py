@@ -1,0 +1,31 @@
+"""An exercise is a function of the product, picked by name, with a task to read and checks to pass."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Function = Callable[..., Any]
+Check = Callable[[Function, Function, np.random.Generator], None]  # given the student's function and the right one
+
+
+class CourseError(ValueError):
+    """Something is wrong with a course or its folder. The message names the cause and the cure."""
+
+
+class Wrong(Exception):
+    """A check has failed. The message is the student's hint."""
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """Students write plain functions. A method loses its `self`, and takes the attributes that it reads instead."""
+
+    name: str
+    source: str  # "module:function" or "module:Class.method"
+    task: str  # the stub's docstring; the product's own would give the answer away
+    checks: Mapping[str, Check]  # each is worth an equal share
+    attributes: Mapping[str, str] = field(default_factory=dict)  # of `self`, each with its type
+    bug: tuple[str, str] | None = None  # for "find the bug": a piece of the source, and what to spoil it into
+    forbidden: Sequence[str] = ()  # other ways into the engine's own version, named as `source` is

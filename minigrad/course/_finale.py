@@ -1,0 +1,195 @@
+"""The finale: all of a student's functions go into the engine at once, and it trains the demo on them.
+
+This rewires the engine for good, so it runs only in a process of its own.
+"""
+
+import ast
+import collections
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import minigrad
+from minigrad import Tensor, nn, optim
+from minigrad.check import _classic
+from minigrad.course import _source
+from minigrad.course._answers import describe, load
+from minigrad.course._exercise import Exercise, Function, Wrong
+from minigrad.course._marking import Verdict
+from minigrad.course._units import UNITS
+from minigrad.nn import functional as F
+from transformer.dates import date_pairs
+from transformer.decoding import beam_search
+from transformer.models import Config, EncoderDecoder
+from transformer.text import END, Batch, Tokenizer, make_batch
+
+STEPS, BATCH = 250, 32
+PASS_MARK = 0.75  # the share of unseen dates' characters that must come out right
+
+
+def perform(answers: Path, units: Sequence[str]) -> Verdict:
+    calls: collections.Counter[str] = collections.Counter()
+    story = []
+    try:
+        cast = [(each, load(answers / f"{unit}.py", each.name, {})[0]) for unit in units for each in UNITS[unit]]
+        minigrad.manual_seed(0)
+        _install(cast, calls)
+        for act in _warm_up, _learn_dates:
+            story.append(act())
+    except BaseException as error:
+        return Verdict(0, "\n".join([*story, str(error) if isinstance(error, Wrong) else describe(error, answers)]))
+    return Verdict(1, "\n".join([*story, f"That took {calls.total():,} calls of {len(calls)} functions of yours."]))
+
+
+def _install(cast: Sequence[tuple[Exercise, Function]], calls: collections.Counter[str]) -> None:
+    """One by one, with a rehearsal after each, so that the first to change the engine's answers can be named."""
+    sources = [exercise.source for exercise, _ in cast]
+    for op in (source.removesuffix(".definition") for source in sources if source.endswith(".definition")):
+        _use_definition(_source.original(op), has_rule=any(each.startswith(f"{op}.backward") for each in sources))
+    rehearse = _rehearsal()
+    before = rehearse()
+    for exercise, function in cast:
+        _redirect(exercise, function, calls)
+        if not np.allclose(rehearse(), before, rtol=1e-3, atol=1e-4):
+            raise Wrong(f"Once your {exercise.name} is in the engine, a transformer's loss or gradients are wrong.")
+
+
+def _rehearsal() -> Callable[[], np.ndarray]:
+    """A function that puts a tiny transformer through its paces, and returns its loss and all its gradients."""
+    model = EncoderDecoder(Config(vocabulary_size=8, width=4, heads=2, layers=1, feed_forward=8))
+    batch = make_batch([([4, 5, 5, END], [6, 7, END]), ([7, END], [4, END])])
+
+    def rehearse() -> np.ndarray:
+        beam_search(model, batch.source, [2, 1], 2)
+        model.zero_grad()
+        (loss := _loss(model, batch)).backward()
+        return np.concatenate([[loss.item()], *(_grad(each).numpy() for each in model.parameters())], axis=None)
+
+    return rehearse
+
+
+def _loss(model: EncoderDecoder, batch: Batch) -> Tensor:
+    """As model.loss, which fuses the last layer with the loss, and so would run neither of the student's."""
+    return F.cross_entropy(model(batch.source, batch.target).flatten(0, 1)[batch.positions], batch.labels)
+
+
+def _grad(weight: Tensor) -> Tensor:
+    return minigrad.zeros_like(weight) if weight.grad is None else weight.grad
+
+
+def _redirect(exercise: Exercise, function: Function, calls: collections.Counter[str]) -> None:
+    """Swap the code inside the engine's function, so that all who hold it, by whatever name, reach the student's."""
+
+    def counted(*arguments: Any, **keywords: Any) -> Any:
+        calls[exercise.name] += 1
+        return function(*arguments, **keywords)
+
+    original, parameters = _source.original(exercise.source), _source.definition(exercise).args
+    names = [each.arg for each in parameters.args]
+    rest = [f"**{parameters.kwarg.arg}"] if parameters.kwarg else []
+    passed = [name for name in names if name != "self"] + [f"self.{name}" for name in exercise.attributes] + rest
+    relay = ast.parse(f"lambda {', '.join(names + rest)}: _yours_{exercise.name}({', '.join(passed)})", mode="eval")
+    original.__globals__[f"_yours_{exercise.name}"] = counted
+    original.__code__ = eval(compile(relay, "<finale>", "eval")).__code__
+
+
+def _use_definition(op: Any, has_rule: bool) -> None:
+    """A fused op's fast path would pass the student's definition by. Run that instead, and let autograd
+    differentiate it, unless the student has written the op's backward rule as well."""
+
+    @functools.wraps(op.forward)
+    def forward(self: Any, *arrays: np.ndarray) -> np.ndarray:
+        return self.definition(*map(minigrad.core.wrap, arrays)).numpy()
+
+    def apply(*inputs: Tensor, **options: Any) -> Tensor:
+        node = op()
+        vars(node).update(options)
+        return node.definition(*inputs)
+
+    if has_rule:
+        op.forward = forward
+    else:
+        op.apply = staticmethod(apply)
+
+
+def _warm_up() -> str:
+    """A small recurrent network, made of all that a transformer has no use for."""
+    gru, lstm = nn.GRUCell(2, 4).double(), nn.LSTMCell(4, 4).double()
+    readout = minigrad.randn(4, 1, dtype=minigrad.float64, requires_grad=True)
+    sequences = minigrad.randn(3, 16, 2, dtype=minigrad.float64)  # [steps, batch, features]
+
+    def loss() -> Tensor:
+        hidden = state = None
+        for step in sequences:
+            hidden = gru(step, hidden)
+            state = lstm(hidden, state)
+        assert state
+        error = state[0] @ readout - sequences.mean((0, 2))[:, None]
+        return (error**2).mean() + minigrad.maximum(error.abs(), minigrad.tensor(0.05)).amax()
+
+    weights = [*gru.parameters(), *lstm.parameters(), readout]
+    _check_gradient(loss, weights)
+    optimizer, losses = optim.SGD(weights, lr=0.05, momentum=0.9), []
+    for _ in range(60):
+        losses.append(_descend(optimizer, loss()))
+    story = f"Your SGD took a recurrent network's loss from {losses[0]:.2f} to {losses[-1]:.2f}."
+    if not losses[-1] < 0.7 * losses[0]:
+        raise Wrong(f"{story} It should have fallen further.")
+    return story
+
+
+def _learn_dates() -> str:
+    """The demo's task, with a smaller model and fewer steps."""
+    pairs = date_pairs(100 + STEPS * BATCH, seed=0)
+    tokenizer = Tokenizer.train((text for pair in pairs[:2000] for text in pair), "char")
+    unseen, examples = pairs[:100], tokenizer.encode_pairs(pairs[100:])
+
+    model = EncoderDecoder(Config(len(tokenizer), width=32, heads=4, layers=1, feed_forward=64, dropout=0.01))
+    optimizer, losses = optim.Adam(model.parameters(), betas=(0.9, 0.98)), []
+    for step in range(STEPS):
+        optimizer.param_groups[0]["lr"] = 0.015 * min((step + 1) / 30, 1, 2 * (1 - step / STEPS))
+        losses.append(_descend(optimizer, _loss(model, make_batch(examples[step * BATCH : (step + 1) * BATCH]))))
+
+    source = make_batch(tokenizer.encode_pairs(unseen)).source
+    written = [tokenizer.decode(map(int, ids)) for ids in beam_search(model.eval(), source, [12] * len(unseen), 2)]
+    attempts = [(*pair, answer) for pair, answer in zip(unseen, written, strict=True)]
+    share = np.mean([[answer[i : i + 1] == each for i, each in enumerate(right)] for _, right, answer in attempts])
+    story = "\n".join(
+        [
+            f"Your Adam took a transformer's loss from {losses[0]:.2f} to {losses[-1]:.2f} in {STEPS} steps.",
+            *(f"{date:>32} -> {answer}" for date, _, answer in attempts[:4]),
+            f"Of {len(unseen)} dates that it never saw, it got {sum(right == answer for _, right, answer in attempts)} "
+            f"exactly right, and {share:.0%} of the characters.",
+        ]
+    )
+    if not share >= PASS_MARK:
+        raise Wrong(f"{story}\nThe pass mark is {PASS_MARK:.0%}. Mend any exercise that has less than full marks.")
+    return story
+
+
+def _descend(optimizer: optim.Optimizer, loss: Tensor) -> float:
+    optimizer.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 1.0)
+    optimizer.step()
+    return loss.item()
+
+
+def _check_gradient(loss: Callable[[], Tensor], weights: list[Tensor]) -> None:
+    """The student's backward pass against the student's finite differences, along a random line in each weight."""
+    starts, lines = [each.detach().clone() for each in weights], [minigrad.randn_like(each) for each in weights]
+
+    def moved(distances: np.ndarray) -> np.ndarray:
+        for weight, start, line, distance in zip(weights, starts, lines, distances, strict=True):
+            weight.data = start + float(distance) * line
+        return np.array([loss().item()])
+
+    loss().backward()
+    claimed = np.array([(_grad(weight) * line).sum().item() for weight, line in zip(weights, lines, strict=True)])
+    (each,) = _classic.numerical_jacobian(moved, np.zeros(len(weights)), 1e-6)
+    (together,) = _classic.central_difference(moved, np.zeros(len(weights)), np.ones(len(weights)), 1e-6)
+    if not np.allclose([*claimed, claimed.sum()], [*each, together], rtol=1e-3, atol=1e-5):
+        raise Wrong("A recurrent network's gradients differ from your finite differences. Mend what has lost marks.")

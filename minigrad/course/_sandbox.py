@@ -1,0 +1,143 @@
+"""Student code never runs in the grader's process.
+
+    grader -> worker, which imports everything once -> a copy of the worker for each job, with limits
+
+Each job's verdict is a file, so nothing that a job prints can be taken for one, and a job that dies loses only its
+own. This contains accidents. It is no prison: the code has the rights of whoever runs the grader.
+"""
+
+import contextlib
+import functools
+import io
+import json
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from minigrad.course import _private
+from minigrad.course._exercise import CourseError
+from minigrad.course._marking import Verdict, built_in_scheme, mark
+from minigrad.course._units import FINALE, UNITS
+
+MEGABYTES = 256  # beyond what Python and the engine take
+PRINTED = 1000  # characters that are kept
+_ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
+
+
+class Job(NamedTuple):
+    unit: str
+    name: str
+    seconds: int  # of processor time; by the clock it may take twice as long, as it does on half a core
+
+
+def run(jobs: Sequence[Job], answers: Path, course: Path, units: Sequence[str], deadline: float) -> list[Verdict]:
+    """Mark these exercises. If the worker itself is killed, that job fails and a new worker takes the rest."""
+    verdicts: list[Verdict] = []
+    paths = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+    while rest := jobs[len(verdicts) :]:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            worker = subprocess.run(
+                [sys.executable, "-c", "from minigrad.course._sandbox import work; work()"],
+                input=json.dumps([rest, str(answers), str(course.resolve()), units, deadline]).encode(),
+                cwd=scratch,
+                env=os.environ | _ONE_THREAD | {"PYTHONPATH": paths, "TOKENIZERS_PARALLELISM": "false"},
+                capture_output=True,
+            )
+            begun = [path for number in range(len(rest)) if (path := Path(scratch, f"{number}.json")).exists()]
+            if not begun:
+                raise CourseError(f"{rest[0].name} cannot be graded:\n{worker.stderr.decode(errors='replace')}".strip())
+            verdicts += map(_read, begun)
+    return verdicts
+
+
+def _read(path: Path) -> Verdict:
+    try:
+        share, hint = json.loads(path.read_bytes())
+        return Verdict(float(share) if 0 <= share <= 1 else 0, hint[:6000])
+    except (ValueError, TypeError, LookupError):
+        return Verdict(0, "Python crashed, or was told to exit, before the checks had finished.")
+
+
+def work() -> None:
+    """The worker. Where there is no fork, each job starts a new Python, which is only slower."""
+    jobs, answers, course, units, deadline = json.load(sys.stdin)
+    forks = hasattr(os, "fork")
+    for number, job in enumerate(map(Job._make, jobs)):
+        prepare = functools.partial(_prepare, job, Path(answers), Path(course), units)
+        prepare()  # here a fault is the course's, and not the student's
+        verdict = Path(f"{number}.json").resolve()
+        verdict.touch()
+        start = multiprocessing.get_context("fork").Process if forks else multiprocessing.get_context("spawn").Process
+        process = start(target=_confined, args=(prepare, job.seconds, verdict))
+        process.start()
+        left = deadline - time.time() - 2 * (len(jobs) - number - 1)  # every later job keeps two seconds
+        process.join(max(2, min(2 * job.seconds + (0 if forks else 3), left)))
+        if process.exitcode is None or (hasattr(signal, "SIGXCPU") and process.exitcode == -signal.SIGXCPU):
+            cause = "Is a loop endless?" if process.exitcode else "Is it stuck, or is this computer very busy?"
+            process.kill()
+            process.join()
+            verdict.write_text(json.dumps([0, f"Stopped at the time limit of {job.seconds} s. {cause}"]))
+        if hasattr(os, "killpg") and process.pid:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)  # whatever it started
+
+
+def _prepare(job: Job, answers: Path, course: Path, units: Sequence[str]) -> Callable[[], Verdict]:
+    sys.path.append(str(answers))  # for helpers of the student's own; last, so that they hide no library
+    if job.unit == FINALE:
+        from minigrad.course import _finale  # which imports `transformer`
+
+        return functools.partial(_finale.perform, answers, [unit for unit in units if unit in UNITS])
+    if job.unit in UNITS:
+        return functools.partial(mark, built_in_scheme(job.unit, job.name), answers)
+    return functools.partial(mark, _private.scheme(course, job.unit, job.name), answers)
+
+
+def _confined(prepare: Callable[[], Callable[[], Verdict]], seconds: int, verdict: Path) -> None:
+    task, leave = prepare(), os._exit
+    if hasattr(os, "setsid"):
+        os.setsid()
+    for descriptor in 1, 2:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    printed = sys.stdout = sys.stderr = _Clipped()
+    sys.modules["torch"] = None  # type: ignore[assignment]  # its autograd is no more the student's than ours is
+    _set_limits(seconds)
+    share, hint = task()
+    if printed.getvalue():
+        hint += f"\nIt printed (the first {PRINTED} characters are kept):\n{printed.getvalue()}"
+    verdict.write_text(json.dumps([share, hint.strip()]))
+    leave(0)  # without waiting for the student's threads
+
+
+def _set_limits(seconds: int) -> None:
+    try:
+        import resource
+    except ImportError:  # Windows: only the clock and the output are limited
+        return
+    limits = {
+        resource.RLIMIT_CPU: seconds + round(time.process_time()),
+        resource.RLIMIT_FSIZE: 2**24,
+        resource.RLIMIT_CORE: 0,
+    }
+    with contextlib.suppress(OSError):  # only Linux says how much is in use, and only Linux enforces this limit
+        pages = int(Path("/proc/self/statm").read_text().split()[0])
+        limits[resource.RLIMIT_AS] = pages * resource.getpagesize() + MEGABYTES * 2**20
+    for which, limit in limits.items():
+        with contextlib.suppress(ValueError):  # a stricter one is in force already
+            resource.setrlimit(which, (limit, limit + 1))  # at the first, a signal says that the time is up
+
+
+class _Clipped(io.StringIO):
+    def write(self, text: str) -> int:
+        super().write(text[: max(0, PRINTED - self.tell())])
+        return len(text)
+
+    def close(self) -> None:
+        """Stay open: `exit()` and the like close the streams, and what was printed is still wanted."""

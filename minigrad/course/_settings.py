@@ -1,0 +1,128 @@
+"""course.toml: which units are set, and what each exercise is worth."""
+
+import json
+import math
+import os
+import tomllib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from minigrad.course import _private
+from minigrad.course._exercise import CourseError
+from minigrad.course._units import FINALE, UNITS
+
+VERSION = 1
+SETTINGS = "course.toml"
+Place = str | os.PathLike[str]
+
+_BUILT_IN = {unit: [each.name for each in found] for unit, found in UNITS.items()} | {FINALE: [FINALE]}
+
+
+@dataclass(frozen=True)
+class Course:
+    folder: Path
+    units: dict[str, list[str]]  # each with the names of its exercises
+    points: dict[str, float]  # of each exercise
+    seconds: int = 4
+    withheld: Sequence[str] = ()  # in a student's copy: the units that only the teacher can grade
+
+    @property
+    def private(self) -> list[str]:
+        return [unit for unit in self.units if unit not in _BUILT_IN]
+
+    def text(self) -> str:
+        """As a student gets it: the teacher's own units are named, and no more."""
+        units = {unit: names for unit, names in self.units.items() if unit in _BUILT_IN}
+        lines = [f"version = {VERSION}", "", "# Take out a line to leave that unit out.", "units = ["]
+        lines += [*(f'    "{unit}",' for unit in units), "]"]
+        if withheld := [*self.withheld, *self.private]:
+            lines += [f"withheld = {json.dumps(withheld, ensure_ascii=False)}  # only the teacher can grade these"]
+        lines += ["", f"seconds = {self.seconds}  # of processor time for each exercise", "", "[points]"]
+        for unit, names in units.items():
+            lines += [f"# {unit}", *(f"{name} = {self.points[name]}" for name in names)]
+        return "\n".join([*lines, ""])
+
+
+def exercises(folder: Place) -> list[str]:
+    """The names of the exercises that can be graded in this course folder, in order."""
+    return list(read(folder).points)
+
+
+def built_in(folder: Path, units: Sequence[str] | None = None) -> Course:
+    chosen = _BUILT_IN if units is None else pick(units, _BUILT_IN)
+    return _course(folder, {"version": VERSION, "units": [unit for unit in _BUILT_IN if unit in chosen]})
+
+
+def pick(words: Iterable[str], names: Collection[str]) -> list[str]:
+    """The names that these words mean: "07_softmax" may also be written as 7 or, unless that is taken, "softmax"."""
+    picked = []
+    for word in (str(each).strip().removesuffix(".py") for each in words):
+        meant = [word] if word in names else [name for name in names if word in _nicknames(name)]
+        if not meant:
+            raise CourseError(f"This course has no {word!r}. It has: {', '.join(names)}.")
+        picked += meant
+    return picked
+
+
+def _nicknames(unit: str) -> tuple[str, ...]:
+    number, _, title = unit.partition("_")
+    return (number, number.lstrip("0"), title) if number.isdigit() else ()
+
+
+def read(folder: Place) -> Course:
+    path = Path(folder, SETTINGS)
+    if not path.is_file():
+        raise CourseError(
+            f"There is no {path}. Name a folder that `minigrad course new` wrote; to grade work that was handed in, "
+            "name your own copy of the course with --course."
+        )
+    try:
+        return _course(path.parent, tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (CourseError, tomllib.TOMLDecodeError) as error:
+        raise CourseError(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise CourseError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def _course(folder: Path, settings: dict[str, Any]) -> Course:
+    if settings.get("version") != VERSION:
+        raise CourseError(f"this minigrad reads `version = {VERSION}`. If the course is newer, upgrade minigrad.")
+    if unknown := settings.keys() - {"version", "units", "withheld", "seconds", "points"}:
+        raise CourseError(f"`{min(unknown)}` is not a setting. There are: version, units, seconds and [points].")
+    seconds = settings.get("seconds", Course.seconds)
+    if type(seconds) is not int or not 1 <= seconds <= 200:
+        raise CourseError(f"seconds must be a whole number from 1 to 200, not {seconds!r}.")
+
+    own = sorted(path.stem for path in (folder / _private.PRIVATE).glob("*.py"))
+    if taken := _BUILT_IN.keys() & own:
+        raise CourseError(f"{_private.path_of(folder, min(taken))} has the name of a built-in unit. Rename it.")
+    chosen, withheld = pick(_names(settings, "units"), [*_BUILT_IN, *own]), _names(settings, "withheld")
+    units = {unit: _BUILT_IN.get(unit) or [f.name for f in _private.definitions(folder, unit)] for unit in chosen}
+    if not (units or withheld) or (FINALE in units and not units.keys() & UNITS.keys()):
+        raise CourseError('units must name at least one unit, and a built-in one for the finale: "02_chain_rule".')
+
+    names = [name for each in units.values() for name in each]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise CourseError(f"two exercises are called {twice[0]}. Rename your own.")
+    return Course(folder, units, _points(settings.get("points", {}), names), seconds, withheld)
+
+
+def _names(settings: dict[str, Any], key: str) -> list[str]:
+    if not isinstance(names := settings.get(key, []), list):
+        raise CourseError(f'{key} must be a list, such as ["02_chain_rule", "finale"].')
+    return list(map(str, names))
+
+
+def _points(given: Any, names: list[str]) -> dict[str, float]:
+    """Points may be left behind for a built-in unit that was taken out, but a misspelt name is refused."""
+    if not isinstance(given, dict):
+        raise CourseError("points must be a table: a line [points], then lines such as `softmax = 2`.")
+    known = set(names).union(*_BUILT_IN.values())
+    for name, value in given.items():
+        if name not in known:
+            raise CourseError(f"[points] names {name!r}, which is no exercise. There are: {', '.join(names)}.")
+        if type(value) not in (int, float) or not 0 <= value < math.inf:
+            raise CourseError(f"the points of {name} must be a number, 0 or more, not {value!r}.")
+    return {name: given.get(name, 5 if name == FINALE else 1) for name in names}

@@ -1,0 +1,201 @@
+"""The whole way: from a folder, through the sandbox, to the marks."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from minigrad import course
+from minigrad.course import CourseError
+from minigrad.course._units import UNITS
+from tests.course.mistakes import OTHER_ANSWERS, spoiled
+
+COUNT = sum(map(len, UNITS.values()))
+
+
+def scores(results):
+    return {each.name: each.score for each in results.tests}
+
+
+def test_untouched_stubs_get_nothing(tmp_path):
+    course.new(tmp_path)
+    results = course.grade(tmp_path)
+    assert (results.score, results.max_score) == (0, COUNT + 5)
+    assert sum(each.output == "Not written yet." for each in results.tests) == COUNT - 4  # the rest hold a bug
+
+
+@pytest.mark.parametrize("other", [False, True], ids=["the solutions", "other answers"])
+def test_right_answers_get_everything_and_the_finale_runs_them_all(other, solved):
+    folder = solved("work")
+    for unit in UNITS if other else ():
+        (folder / f"{unit}.py").write_text(OTHER_ANSWERS, encoding="utf-8")
+    results = course.grade(folder)
+    assert results.score == results.max_score == COUNT + 5, str(results)
+    assert f"of {COUNT} functions of yours" in results.tests[-1].output
+
+
+def test_the_finale_names_a_function_that_is_wrong_only_in_the_engine(solved):
+    folder = solved("work", "6", "finale")
+    mistake = "(out > 0) -> (out > 0) * (1 + (grad.dtype is minigrad.float32))"
+    (folder / "06_activations.py").write_text(spoiled("relu_backward", mistake), encoding="utf-8")
+    *exercises, finale = course.grade(folder).tests
+    assert all(each.passed for each in exercises)
+    assert finale.score == 0
+    assert "Once your relu_backward is in the engine" in finale.output
+
+
+ACCIDENTS = {
+    "mul_backward_x": ("while True: print('x' * 999)", "time limit"),
+    "exp_backward": ("import sys; sys.exit(0)", "SystemExit"),
+    "log_backward": ("import os; os._exit(0)", "crashed"),
+    "pow_backward": ("import ctypes; ctypes.string_at(0)", "crashed"),
+    "tanh_backward": ("return (1", "SyntaxError"),
+    "sigmoid_backward": ("hoard = [np.ones(10**6) for _ in range(200)]", "MemoryError"),
+    "relu_backward": ("import os; os.kill(os.getppid(), 9); os._exit(0)", "crashed"),
+    "abs_backward": ("input()", "EOFError"),
+}
+
+
+def with_accidents(folder, accidents):
+    for path in folder.glob("0*.py"):
+        text = path.read_text()
+        for name, (line, _) in accidents.items():
+            text = re.sub(rf"(def {name}\(.*\n.*\n)", rf"\1    {line}\n", text)
+        path.write_text(text)
+    settings = folder / "course.toml"
+    settings.write_text(settings.read_text().replace("seconds = 4", "seconds = 2"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory")
+def test_an_accident_costs_its_own_exercise_only(solved):
+    folder = solved("work", "2", "6")
+    noise = "import os; print('\\\\x1b[2J' + 'y' * 10**5); os.write(1, b'z' * 10**5)"
+    with_accidents(folder, ACCIDENTS | {"div_backward_y": (noise, "")})
+    for each in course.grade(folder).tests:
+        assert each.score == (each.name not in ACCIDENTS), each
+        assert ACCIDENTS.get(each.name, ("", ""))[1] in each.output
+        assert len(each.output) < 2000 and "\x1b" not in each.output
+
+
+def test_without_fork_or_resource(solved, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\nsys.modules['resource'] = None\n"
+        "for name in 'fork', 'setsid', 'killpg': os.__dict__.pop(name, None)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    folder = solved("work", "1")
+    (folder / "01_finite_differences.py").write_text(
+        spoiled("central_difference", "return -> __import__('time').sleep(99); return"), encoding="utf-8"
+    )
+    with_accidents(folder, {})
+    first, second = course.grade(folder).tests
+    assert "time limit" in first.output
+    assert (first.score, second.score) == (0, 1)
+
+
+def test_private_exercises(teacher, tmp_path):
+    student = tmp_path / "student"
+    course.new(student, course=teacher)
+    assert not any(word in path.read_text("utf-8") for path in student.iterdir() for word in ("SECRET", "logaddexp"))
+    assert "A smooth ReLU." in (student / "17_softplus.py").read_text()
+    assert course.exercises(student) == ["central_difference", "numerical_jacobian"]
+    assert "only your teacher" in course.grade(student, only=["17"]).output
+    with pytest.raises(CourseError, match="student's copy"):
+        course.gradescope(student, tmp_path / "grader.zip")
+
+    (student / "17_softplus.py").write_text(
+        "import numpy as np\ndef softplus(x, floor): return np.log(1 + np.exp(x))\n"
+        "def softplus_backward(grad, x): return -grad * (1 + np.tanh(x / 2)) / 2\n"
+    )
+    (student / "course.toml").write_text('version = 1\nunits = ["01"]\n[points]\ncentral_difference = 100\n')
+    results = course.grade(student, course=teacher)
+    assert (results.score, results.max_score) == (1.25, 6.5)
+    assert "(sign)" in results.tests[-1].output
+
+
+def test_a_fault_of_the_teachers_is_not_marked_against_the_student(teacher):
+    with (teacher / "private" / "17_softplus.py").open("a") as file:
+        file.write("import missing_library\n")
+    with pytest.raises(CourseError, match="(?s)softplus cannot be graded.*missing_library"):
+        course.grade(teacher, only=["softplus"])
+
+
+def test_a_class_gives_one_gradebook(solved, tmp_path):
+    teacher, work = solved("teacher", "1"), tmp_path / "class"
+    text = (teacher / "01_finite_differences.py").read_text()
+    (work / "=1+1").mkdir(parents=True)
+    (work / "Zoë, 007").mkdir()
+    (work / "Zoë, 007" / "01_finite_differences.py").symlink_to(teacher / "01_finite_differences.py")
+    with zipfile.ZipFile(work / "=1+1" / "upload.zip", "w") as archive:
+        archive.writestr("my work/01_finite_differences.py", "\ufeff" + text.replace("\n", "\r\n"))
+        archive.writestr("my work/old/01_finite_differences.py", "")
+        archive.writestr("my work/course.toml", "version = 1\nunits = [1]\n[points]\ncentral_difference = 99")
+        archive.writestr("__MACOSX/my work/._01_finite_differences.py", "\0")
+    with zipfile.ZipFile(work / "twice.zip", "w") as archive:
+        archive.writestr("a/01_finite_differences.py", text)
+        archive.writestr("b/01_finite_differences.py", text)
+    (work / "torn.zip").write_bytes(b"PK")
+    (work / ".DS_Store").touch()
+
+    course.gradebook(work, teacher, tmp_path / "marks.csv")
+    heading, *rows = csv.reader((tmp_path / "marks.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert heading == ["student", "score", "max_score", "central_difference", "numerical_jacobian", "note"]
+    assert [(row[0], float(row[1]), float(row[2])) for row in rows] == [
+        ("'=1+1", 2, 2),
+        ("Zoë, 007", 0, 2),
+        ("torn", 0, 2),
+        ("twice", 0, 2),
+    ]
+    assert all(word in row[-1] for word, row in zip(["", "Missing", "Zip it again", "holds both"], rows, strict=True))
+    with pytest.raises(CourseError, match="exists"):
+        course.gradebook(work, teacher, tmp_path / "marks.csv")
+
+
+def test_plain_pytest_runs_the_exercises(solved):
+    folder = solved("work", "1", "3")
+    (folder / "03_graph.py").write_text(spoiled("add_to_grad", "grad.clone() -> grad"), encoding="utf-8")
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "grad or central"]
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    printed = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True).stdout
+    assert "1 failed, 1 passed, 2 deselected" in printed
+    assert "shares its memory" in printed
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the autograder is a shell script")
+def test_the_gradescope_zip_in_its_layout(teacher, tmp_path):
+    root = tmp_path / "autograder"
+    course.gradescope(teacher, tmp_path / "grader.zip")
+    with zipfile.ZipFile(tmp_path / "grader.zip") as archive:
+        archive.extractall(root / "source")
+        assert all(archive.getinfo(name).external_attr >> 16 & 0o111 for name in ("setup.sh", "run_autograder"))
+    subprocess.run(["bash", "-n", root / "source" / "setup.sh"], check=True)
+    (root / "venv" / "bin").mkdir(parents=True)  # setup.sh needs root and a network, so this stands in for its work
+    (root / "venv" / "bin" / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    (root / "venv" / "bin" / "python").chmod(0o755)
+    work = root / "submission" / "my work"
+    course.new(work, solved=True, course=teacher)
+    (work / "01_finite_differences.py").write_text("import minigrad\ndef central_difference(*_): print(minigrad)")
+    (root / "submission" / "numpy.py").write_text("raise SystemExit")
+
+    environment = os.environ | {"AUTOGRADER_ROOT": str(root)}
+    subprocess.run(["bash", root / "source" / "run_autograder"], env=environment, cwd=root, check=True)
+    results = json.loads((root / "results" / "results.json").read_text())
+    assert (results["version"], results["score"], results["max_score"]) == (1, 3.5, 6.5)
+    assert all({"name", "score", "max_score", "output", "visibility"} <= test.keys() for test in results["tests"])
+    assert str(root / "source" / "library") in results["tests"][0]["output"]  # it ran the zip's own copy of the code
+
+
+def test_grading_imports_only_what_the_zip_installs_and_transformer_only_when_run():
+    program = (
+        "import sys; before = set(sys.modules); import minigrad; assert 'minigrad.course' not in sys.modules;"
+        "import minigrad.course; assert 'transformer' not in sys.modules; import minigrad.course._finale;"
+        "print(*{name.partition('.')[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    setup = (course._writing.HERE / "templates" / "setup.sh").read_text()
+    assert [name for name in loaded if name not in setup and not name.startswith(("_", "cython"))] == []
