@@ -31,12 +31,12 @@ DEFAULTS = {
     ),
     "bahdanau": Defaults(
         traits={"score": "additive", "cell": "gru", "heads": 1, "layers": 1},
-        sizes={"width": 192, "dropout": 0.15},
+        sizes={"dropout": 0.2, "learning_rate": 7e-3},
         unused=_NOT_RECURRENT,
     ),
     "luong": Defaults(
         traits={"score": "bilinear", "cell": "gru", "heads": 1, "layers": 1},
-        sizes={"width": 192, "dropout": 0.15},
+        sizes={"dropout": 0.2, "learning_rate": 7e-3},
         unused=_NOT_RECURRENT,
     ),
     "gpt": Defaults(

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from transformer.attention_maps import CROSS_ATTENTION, AttentionMap
-from transformer.checkpoints import write_atomically
+from transformer.folders import write_atomically
 from transformer.looking.picture import picture_of
 
 

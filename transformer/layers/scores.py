@@ -55,8 +55,11 @@ class ScaledDot(Dot):
         self.scale = 1 / math.sqrt(width)
 
 
-class Bilinear(Dot):
-    """qᵀ W k, which Luong et al. (2015) call "general". W learns which part of a key answers which part of a query."""
+class Bilinear(ScaledDot):
+    """qᵀ W k, which Luong et al. (2015) call "general". W learns which part of a key answers which part of a query.
+
+    W is kept as a matrix over √d. Without that, a few steps of Adam saturate the softmax, and it stops learning.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__(width)

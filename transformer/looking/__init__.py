@@ -6,7 +6,7 @@ import numpy as np
 
 import minigrad
 from transformer.attention_maps import AttentionMap, record_attention
-from transformer.checkpoints import write_atomically
+from transformer.folders import write_atomically
 from transformer.errors import InputError
 from transformer.language_model import LanguageModel
 from transformer.looking.page import page_of

@@ -18,6 +18,8 @@ from transformer.text import PAD
 
 Hidden = Tensor | tuple[Tensor, Tensor]  # [layers, batch, width]; an LSTM has its cell state as well
 
+_GAIN = 3  # The embeddings that make the logits are small. Without a gain, a tanh would have to saturate to be sure.
+
 
 @dataclass
 class State:
@@ -90,7 +92,7 @@ class Bahdanau(Recurrent):
             raise InputError(f"A width of {width} cannot be shared between two directions: give an even one.")
         self.rightward, self.leftward = _network(config, width, width // 2), _network(config, width, width // 2)
         self.decoder = _network(config, 2 * width, width)
-        self.readout = nn.Linear(3 * width, width)  # g, with a tanh for the paper's maxout
+        self.readout = nn.Linear(3 * width, 2 * width)  # g
 
     def encode(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """The source is read in both directions, so that each word's annotation hⱼ knows both its sides."""
@@ -106,13 +108,14 @@ class Bahdanau(Recurrent):
             inputs = minigrad.cat([token, self.context(s, state)], dim=-1)
             s, state.hidden = self.decoder(inputs, state.hidden)
             steps.append(minigrad.cat([s, inputs], dim=-1))
-        return self.dropout(self.readout(minigrad.cat(steps, dim=1)).tanh())
+        halves = self.readout(minigrad.cat(steps, dim=1)).chunk(2, dim=-1)
+        return self.dropout(minigrad.maximum(*halves))  # maxout: the larger of each pair
 
     @staticmethod
     def count_parameters(config: Config) -> int:
         width = config.width
         networks = 2 * _count_network(config, width, width // 2) + _count_network(config, 2 * width, width)
-        return _count_shared(config) + networks + (3 * width + 1) * width
+        return _count_shared(config) + networks + (3 * width + 1) * 2 * width
 
 
 class Luong(Recurrent):
@@ -125,7 +128,7 @@ class Luong(Recurrent):
         super().__init__(config)
         width = config.width
         self.encoder, self.decoder = _network(config, width, width), _network(config, width, width)
-        self.readout = nn.Linear(2 * width, width)  # g, which makes the "attentional state"
+        self.readout = nn.Linear(2 * width, width)  # g
 
     def encode(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """The source is read once, backwards, so that its first words are the freshest when the decoder begins."""
@@ -134,7 +137,8 @@ class Luong(Recurrent):
 
     def decode(self, y: Tensor, state: State) -> Tensor:
         h, state.hidden = self.decoder(y, state.hidden)  # No step waits for a look, so all the looks are one product.
-        return self.dropout(self.readout(minigrad.cat([self.context(h, state), h], dim=-1)).tanh())
+        attentional = self.readout(minigrad.cat([self.context(h, state), h], dim=-1)).tanh()
+        return self.dropout(_GAIN * attentional)
 
     @staticmethod
     def count_parameters(config: Config) -> int:

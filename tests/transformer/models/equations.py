@@ -35,7 +35,7 @@ class Equations:
         scores = {
             "dot": lambda: (q * k).sum(-1),
             "scaled-dot": lambda: (q * k).sum(-1) / root,
-            "bilinear": lambda: torch.einsum("hqi,ij,hkj->hqk", query, self.weights[f"{name}.key.weight"], key),
+            "bilinear": lambda: torch.einsum("hqi,ij,hkj->hqk", query, self.weights[f"{name}.key.weight"] / root, key),
             "cosine": lambda: F.cosine_similarity(q, k, dim=-1) * root,
             "additive": lambda: (
                 torch.tanh(self.linear(f"{name}.query", q) + self.linear(f"{name}.key", k))
@@ -93,13 +93,13 @@ class Equations:
         for token in y[:, None]:
             context = self.context(s, memory, summary)
             s, state = self.network("decoder", torch.cat([token, context], -1), state)
-            outputs.append(self.linear("readout", torch.cat([s, token, context], -1)).tanh())
+            outputs.append(self.linear("readout", torch.cat([s, token, context], -1)).view(1, 2, -1).amax(1))
         return torch.cat(outputs)
 
     def luong(self, x, y):
         memory = self.network("encoder", x.flip(0))[0].flip(0)
         h, _ = self.network("decoder", y, self.first_state(memory[0])[1])
-        return self.linear("readout", torch.cat([self.context(h, memory, memory[0]), h], -1)).tanh()
+        return 3 * self.linear("readout", torch.cat([self.context(h, memory, memory[0]), h], -1)).tanh()
 
     def first_state(self, summary):
         first = self.linear("bridge", summary).tanh().view(self.config.layers, -1)

@@ -29,6 +29,10 @@ OUR_NAMES = {
 }
 
 
+def our_name(name):
+    return ".".join(OUR_NAMES.get(part, part.removesuffix("_layer")) for part in name.split("."))
+
+
 @pytest.mark.skipif(not ORIGINAL.exists(), reason="the original program is not in ../shared/suites")
 def test_the_same_weights_give_the_originals_logits(device, monkeypatch):
     torch = pytest.importorskip("torch")
@@ -38,13 +42,7 @@ def test_the_same_weights_give_the_originals_logits(device, monkeypatch):
     original = runpy.run_path(str(ORIGINAL))["Transformer"](embedding_dim=64)
 
     model = SingleHead(Config(vocabulary_size=12, width=64, heads=1, layers=1, feed_forward=256, norm="plain"))
-    weights = {
-        ".".join(OUR_NAMES.get(part, part.removesuffix("_layer")) for part in name.split(".")): minigrad.tensor(
-            x.numpy()
-        )
-        for name, x in original.state_dict().items()
-    }
-    model.load_state_dict(weights)
+    model.load_state_dict({our_name(name): minigrad.tensor(x.numpy()) for name, x in original.state_dict().items()})
 
     sources, targets = [[4, 9, 5, 11, 6], [7, 8]], [[2, 10], [2, 5, 5, 6]]
     logits = to_numpy(model.to(device)(*(minigrad.tensor(pad(side), device=device) for side in (sources, targets))))

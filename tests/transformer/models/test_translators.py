@@ -1,5 +1,7 @@
 """What must hold for every translator, with every score."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -22,11 +24,20 @@ DESIGNS = [
 ]
 
 
-@pytest.fixture(params=DESIGNS, ids=lambda design: "-".join(map(str, design.values())))
-def design(request):
-    return request.param
+# Every design meets PyTorch on both devices. For the rest, a GPU (whose stand-in is slow) gets one of each kind.
+ONE_OF_EACH = [DESIGNS[0], SINGLE_HEAD | {"score": "cosine"}, *(each | {"score": "additive"} for each in RECURRENT)]
 
 
+def spell(value):
+    return "-".join(map(str, value.values())) if isinstance(value, dict) else value
+
+
+each_design = pytest.mark.parametrize(
+    ("device", "design"), [*product(["cpu"], DESIGNS), *product(["cuda"], ONE_OF_EACH)], ids=spell, indirect=["device"]
+)
+
+
+@pytest.mark.parametrize("design", DESIGNS, ids=spell)
 def test_the_loss_and_every_gradient_match_pytorch(device, design):
     pytest.importorskip("torch")
     from tests.transformer.models.equations import Equations
@@ -41,6 +52,7 @@ def test_the_loss_and_every_gradient_match_pytorch(device, design):
         np.testing.assert_allclose(to_numpy(weight.grad), twin.weights[name].grad, rtol=0, atol=1e-10, err_msg=name)
 
 
+@each_design
 def test_the_weights_that_are_drawn_are_those_of_the_equations(device, design):
     pytest.importorskip("torch")
     from tests.transformer.models.equations import Equations
@@ -55,6 +67,7 @@ def test_the_weights_that_are_drawn_are_those_of_the_equations(device, design):
         np.testing.assert_allclose(recorded[name], np.concatenate(rows, axis=1), rtol=0, atol=1e-12)
 
 
+@each_design
 def test_every_parameters_gradient_matches_finite_differences(device, design):
     """A slope along a random direction tests all of a parameter's entries at once."""
     model, batch = small_model(device, **design | {"layers": 1}), make_batch(random_examples(seed=2), device)
@@ -72,6 +85,7 @@ def test_every_parameters_gradient_matches_finite_differences(device, design):
         assert (weight.grad * direction).sum().item() == pytest.approx(slope, rel=1e-6, abs=1e-8), name
 
 
+@each_design
 def test_future_tokens_change_nothing(device, design):
     model, source = small_model(device, **design), minigrad.tensor([[5, 6, END]], device=device)
     target = [START, 4, 5, 6, 7]
@@ -83,6 +97,7 @@ def test_future_tokens_change_nothing(device, design):
         assert np.abs(other[first_changed] - logits[first_changed]).max() > 1e-3
 
 
+@each_design
 def test_padding_changes_neither_the_loss_nor_any_gradient(device, design):
     examples = random_examples(seed=3)
     tokens = sum(len(target) for _, target in examples)
@@ -99,6 +114,7 @@ def test_padding_changes_neither_the_loss_nor_any_gradient(device, design):
         np.testing.assert_allclose(to_numpy(weight.grad), to_numpy(other.grad), rtol=0, atol=1e-12)
 
 
+@each_design
 def test_cached_steps_give_the_logits_of_one_whole_pass(device, design):
     model, batch = small_model(device, **design), make_batch(random_examples(seed=4), device)
     whole, state = to_numpy(model(batch.source, batch.target)), model.start(batch.source)
@@ -107,11 +123,13 @@ def test_cached_steps_give_the_logits_of_one_whole_pass(device, design):
         np.testing.assert_allclose(to_numpy(logits), whole[:, position], rtol=0, atol=1e-12)
 
 
+@each_design
 def test_parameters_are_counted_without_building(device, design):
     model = small_model(device, **design)
     assert model.count_parameters(model.config) == sum(weight.numel() for weight in model.parameters())
 
 
+@each_design
 def test_selecting_rows_midway_is_like_starting_with_them(device, design):
     model, batch = small_model(device, **design), make_batch(random_examples(seed=6), device)
     rows, state = minigrad.tensor([2, 0, 2], device=device), model.start(batch.source)
@@ -121,6 +139,7 @@ def test_selecting_rows_midway_is_like_starting_with_them(device, design):
     np.testing.assert_allclose(to_numpy(logits), to_numpy(expected), rtol=0, atol=1e-12)
 
 
+@each_design
 def test_dropout_acts_only_in_training(device, design):
     model, batch = small_model(device, dropout=0.3, **design), make_batch(random_examples(seed=5), device)
     assert model.loss(batch).item() != model.loss(batch).item()
