@@ -19,7 +19,7 @@ from transformer.text import END, PAD, make_batch
 from transformer.training import loop
 
 MULTI30K = Path(__file__).parents[3] / "shared" / "data" / "multi30k"
-STEPS, WARM_UP = 80, 10
+STEPS, WARM_UP = 55, 5
 
 
 def sentence_pairs():
