@@ -47,7 +47,7 @@ DEFAULTS = {
     ),
     "bert": Defaults(
         traits={"context": 64, "norm": "post", "label_smoothing": 0.0},
-        sizes={"dropout": 0.0, "vocabulary_size": 2000, "learning_rate": 2e-3, "checkpoint_every": 1000},
+        sizes={"dropout": 0.0, "vocabulary_size": 2000, "learning_rate": 7e-4, "checkpoint_every": 1000},
         unused=("cell",),
         expansion=4,
     ),

@@ -43,7 +43,9 @@ class Run:
         self.examples, self.validation, self.fingerprint = examples, validation, fingerprint
         self.batch_tokens = affordable(settings.batch_tokens, model.config.vocabulary_size)
         self.steps_per_epoch = examples.steps_per_epoch(self.batch_tokens)
-        self.shards, self.workers = hire(settings.workers, self.batch_tokens, model.device.type != "cpu")
+        self.shards, self.workers = hire(
+            settings.workers, self.batch_tokens, model.device.type != "cpu", settings.context
+        )
 
         matrices = [parameter for parameter in model.parameters() if parameter.ndim > 1]
         biases_and_gains = [parameter for parameter in model.parameters() if parameter.ndim == 1]

@@ -65,7 +65,9 @@ def assert_same_tokens_and_logits(ours, name, text=TEXT, tolerance=1e-4):
 
 
 def assert_same_gradients(ours, name):
-    theirs, ids = their_model(name), [0, *ours.tokenizer.encode(TEXT)]
+    """In float64: in float32, PyTorch's own rounding reaches a thousandth of some of GPT-2's gradients."""
+    theirs, ids = their_model(name).double(), [0, *ours.tokenizer.encode(TEXT)]
+    ours.model.double()
     minigrad.nn.functional.cross_entropy(ours.model(minigrad.tensor([ids]))[0], minigrad.tensor(ids[::-1])).backward()
     torch.nn.functional.cross_entropy(theirs(torch.tensor([ids])).logits[0], torch.tensor(ids[::-1])).backward()
     layout, expected = LAYOUTS[theirs.config.model_type], dict(theirs.named_parameters())
@@ -73,7 +75,7 @@ def assert_same_gradients(ours, name):
         gradient = expected[layout.their_name(name)].grad.numpy()
         gradient = gradient.T if layout.is_transposed(name) else gradient
         gradient = gradient if layout.third(name) is None else np.split(gradient, 3)[layout.third(name)]
-        tolerance = 1e-3 * np.abs(gradient).max() + 1e-5  # A key's bias has no gradient but rounding.
+        tolerance = 1e-9 * np.abs(gradient).max() + 1e-12  # A key's bias has no gradient but rounding.
         assert np.abs(weight.grad.numpy() - gradient).max() < tolerance, name
 
 
@@ -222,8 +224,8 @@ def test_what_cannot_be_exported_is_refused(tiny, tmp_path):
 def test_the_real_weights(name):
     ours, prompt = transformer.load(name), "The capital of France is"
     assert_same_tokens_and_logits(ours, name, f"{prompt} Paris. {TEXT}", tolerance=1e-3)
-    assert_same_gradients(ours, name)
     if isinstance(ours, transformer.Writer):
         assert ours.generate(prompt, 30, temperature=0) == their_greedy_text(name, prompt, 30)
     else:
         assert ours.fill(f"{prompt} [MASK].")[0][0].token == "paris"
+    assert_same_gradients(ours, name)

@@ -4,6 +4,7 @@ import math
 import runpy
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -28,9 +29,10 @@ def test_a_gpt_learns_to_count(tmp_path):
 
 
 def test_a_bert_learns_to_fill(tmp_path):
-    sizes = TINY | {"width": 16, "batch_tokens": 256}
-    filler = transformer.train("a b c d\n" * 200, tmp_path, model="bert", steps=150, learning_rate=0.01, **sizes)
-    assert [guesses[0].token for guesses in filler.fill("a [MASK] c [MASK]\na")] == ["b", "d"]
+    sizes = TINY | {"width": 32, "batch_tokens": 192, "seed": 1}
+    filler = transformer.train("a b c d\n" * 200, tmp_path, model="bert", steps=250, learning_rate=0.01, **sizes)
+    blanks = ["a [MASK] c d\na", "a b c [MASK]\na", "d\n[MASK] b c d"]
+    assert [filler.fill(text)[0][0].token for text in blanks] == ["b", "d", "a"]
 
 
 @both_models
@@ -52,7 +54,7 @@ def test_a_stopped_run_resumes_bit_for_bit(tmp_path, monkeypatch, settings):
     settings = settings | {"steps": 25, "checkpoint_every": 13, "dropout": 0.2, "workers": 2}  # in the second epoch
     transformer.train(TEXT, tmp_path / "whole", **settings)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "close", lambda *_, **__: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(Run, "close", Mock(side_effect=KeyboardInterrupt))
         transformer.train(TEXT, tmp_path / "stopped", **settings)
     assert outcome(tmp_path / "stopped")["step"] == 13
     with pytest.raises(InputError, match="started on other text"):
