@@ -6,8 +6,8 @@ import numpy as np
 
 import minigrad
 from transformer.attention_maps import AttentionMap, record_attention
-from transformer.folders import write_atomically
 from transformer.errors import InputError
+from transformer.folders import write_atomically
 from transformer.language_model import LanguageModel
 from transformer.looking.page import page_of
 from transformer.looking.picture import picture_of

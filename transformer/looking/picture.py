@@ -47,8 +47,8 @@ def _draw(axes: Axes, attention: AttentionMap, top: float, cell: float, families
     """Draw one map from `top` down, and return where it ends."""
     layers, heads, rows, columns = attention.weights.shape
     width, height = columns * cell, rows * cell
-    lefts = np.arange(heads) * (max(width, _NARROWEST) + _GAP)
-    tops = top + 0.55 + np.arange(layers) * (height + _GAP)
+    lefts = [head * (max(width, _NARROWEST) + _GAP) for head in range(heads)]
+    tops = [top + 0.55 + layer * (height + _GAP) for layer in range(layers)]
     bottom = tops[-1] + height
 
     axes.text(0, top, attention.title, size=12, weight="bold", va="top")
