@@ -37,6 +37,8 @@ def new(
     if kept := [path.name for path, written in files.items() if not written]:
         print(f"Kept as they were: {', '.join(kept)}. For fresh copies, name an empty folder.")
     print(f"Wrote {sum(files.values())} files in {folder}. Begin with README.md.")
+    if solved:
+        print("The built-in solutions are public, since minigrad's source is. Keep any of your own from students.")
 
 
 @commands.command()

@@ -7,7 +7,9 @@ the file is compiled a statement at a time, and only the statements that the fun
 import __future__
 
 import ast
+import builtins
 import dis
+import inspect
 import re
 import sys
 import traceback
@@ -15,16 +17,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from minigrad.course._exercise import Function, Wrong
 
-_STARTS_A_PIECE = re.compile(r"^(?=@|(?:def|class|import|from) )", re.MULTILINE)
+_BEGINS_A_STATEMENT = re.compile(r"^(?![\s#)\]}]|(?:else|elif|except|finally)\b)", re.MULTILINE)
+_DEFINES = re.compile(r"(?:def|class)\s+(\w+)")
+_ALWAYS = {"*"}  # what a statement provides if any function may need it, as with `from math import *`
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Statement:
-    provides: set[str]  # the global names that it binds or changes; "*" if it may be any
     code: CodeType | SyntaxError
+    provides: set[str]  # the global names that it binds or changes
+    node: ast.stmt | None = None
+
+    @property
+    def reads(self) -> set[str]:
+        return _globals_read(self.code) if isinstance(self.code, CodeType) else set()
 
 
 def load(path: Path, name: str, mended: Mapping[str, Function]) -> tuple[Function, list[str]]:
@@ -34,21 +44,36 @@ def load(path: Path, name: str, mended: Mapping[str, Function]) -> tuple[Functio
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise Wrong(f"{path.name} is not UTF-8 text. Save it again, as plain text in UTF-8.")
-    statements = [each for each in _statements(text, str(path)) if not each.provides & mended.keys()]
 
     module = sys.modules["answers"] = ModuleType("answers")
-    vars(module).update(mended, __file__=str(path))
-    troubles = []
-    for statement in _needed(statements, name):
+    names, troubles = vars(module), []
+    names.update(mended, __file__=str(path))
+    for statement in _needed(list(_statements(text, str(path))), name):
         try:
             if isinstance(statement.code, SyntaxError):
                 raise statement.code
-            exec(statement.code, vars(module))
+            exec(statement.code, names)
+            names |= {each: _stand_in(mended[each], names[each]) for each in statement.provides & mended.keys()}
         except BaseException as error:
-            troubles.append(describe(error, path.parent))
-    if not callable(function := vars(module).get(name)):
+            if not statement.provides <= mended.keys():
+                troubles.append(describe(error, path.parent))
+    if not callable(function := names.get(name)):
         raise Wrong("\n".join(troubles) or f"{path.name} has no function {name}. Its `def` must not be indented.")
     return function, troubles
+
+
+def _stand_in(right: Function, own: Function) -> Function:
+    """The right function, unless the call fits only the student's own, which may have more parameters."""
+    signature = inspect.signature(right)
+
+    def either(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            signature.bind(*arguments, **keywords)
+        except TypeError:
+            return own(*arguments, **keywords)
+        return right(*arguments, **keywords)
+
+    return either
 
 
 def describe(error: BaseException, folder: Path) -> str:
@@ -67,32 +92,37 @@ def _statements(text: str, filename: str) -> Iterator[_Statement]:
     try:
         nodes = ast.parse(text, filename).body
     except SyntaxError:
-        nodes, lines = [], 0
-        for piece in _STARTS_A_PIECE.split(text):
-            yield from _piece("\n" * lines + piece, filename)  # blank lines keep the line numbers true
-            lines += piece.count("\n")
-    yield from (_compiled(node, filename) for node in nodes)
+        return _salvaged(text, filename)
+    return (_compiled(node, filename) for node in nodes)
 
 
-def _piece(text: str, filename: str) -> Iterator[_Statement]:
-    """The statements from one `def` to the next. A broken line after a function's end is not that function's."""
-    try:
-        yield from (_compiled(node, filename) for node in ast.parse(text, filename).body)
-    except SyntaxError as error:
-        starts = [line.start() for line in re.finditer(r"^[^\s#)\]}]", text, re.MULTILINE)]
-        before = [start for start in starts if text.count("\n", 0, start) < (error.lineno or 0)]
-        if len(before) > 1:
-            yield from _piece(text[: before[-1]], filename)
-        defined = re.match(r"\s*(?:def|class)\s+(\w+)", text)
-        yield _Statement({defined[1]} if defined and len(before) < 2 else {"*"}, error)
+def _salvaged(text: str, filename: str) -> Iterator[_Statement]:
+    """Cut the text at each line that is not indented. A piece that does not parse may be only the beginning of a
+    statement, such as a decorator or a long string, so it takes in the pieces after it, up to the next function."""
+    pieces, lines = _BEGINS_A_STATEMENT.split(text), 0
+    while pieces:
+        stop = next((i for i, piece in enumerate(pieces) if i and _DEFINES.match(piece)), len(pieces))
+        errors = []
+        for count in range(1, stop + 1 + pieces[0].startswith("@")):
+            try:
+                nodes = ast.parse("\n" * lines + "".join(pieces[:count]), filename).body  # with true line numbers
+            except SyntaxError as error:
+                errors.append(error)
+            else:
+                yield from (_compiled(node, filename) for node in nodes)
+                break
+        else:
+            count, defined = 1, _DEFINES.match(pieces[0])
+            yield _Statement(errors[0], {defined[1]} if defined else _ALWAYS)
+        lines, pieces = lines + "".join(pieces[:count]).count("\n"), pieces[count:]
 
 
 def _compiled(node: ast.stmt, filename: str) -> _Statement:
     flags = __future__.annotations.compiler_flag  # so that a slip in an annotation costs nothing
     try:
-        return _Statement(_provides(node), compile(ast.Module([node], []), filename, "exec", flags))
+        return _Statement(compile(ast.Module([node], []), filename, "exec", flags), _provides(node), node)
     except SyntaxError as error:  # such as a `return` that has lost its indentation
-        return _Statement(_provides(node) or {"*"}, error)
+        return _Statement(error, _provides(node) or _ALWAYS)
 
 
 def _provides(node: ast.AST) -> set[str]:
@@ -101,25 +131,33 @@ def _provides(node: ast.AST) -> set[str]:
             return {name}
         case ast.alias(name, alias):
             return {alias or name.partition(".")[0]}
-        case (  # table[0] = 1, or table.append(1)
-            ast.Subscript(ast.Name(name), ctx=ast.Store())
-            | ast.Attribute(ast.Name(name), ctx=ast.Store())
-            | ast.Expr(ast.Call(ast.Attribute(ast.Name(name))))
+        case (
+            ast.Subscript(owner, ctx=ast.Store())  # table[0] = 1
+            | ast.Attribute(owner, ctx=ast.Store())  # table.size = 1
+            | ast.Expr(ast.Call(ast.Attribute(owner)))  # table.append(1)
         ):
-            return {name}
+            while isinstance(owner, ast.Attribute | ast.Subscript):
+                owner = owner.value
+            return {owner.id} if isinstance(owner, ast.Name) else set()
     return set().union(*map(_provides, ast.iter_child_nodes(node)))
 
 
 def _needed(statements: list[_Statement], name: str) -> list[_Statement]:
     """Those that provide the name, and those that provide what they read, and so on, in the file's order."""
-    names, known = {name, "*"}, set[str]()
+    imports = [each for each in statements if isinstance(each.node, ast.Import | ast.ImportFrom)]
+    libraries = set().union(*(each.provides for each in imports))
+    for each in statements:
+        # A library is being set up, as by sys.setrecursionlimit(9999), or else the student is trying something out.
+        if isinstance(each.node, ast.Expr) and each.provides & libraries:
+            each.provides = _ALWAYS if each.reads <= libraries | vars(builtins).keys() else set()
+    names, known = {name} | _ALWAYS, set[str]()
     while names != known:
         known = set(names)
         needed = [each for each in statements if each.provides & known]
-        names.update(*(_reads(each.code) for each in needed if isinstance(each.code, CodeType)))
+        names.update(*(each.reads for each in needed))
     return needed
 
 
-def _reads(code: CodeType) -> set[str]:
+def _globals_read(code: CodeType) -> set[str]:
     names = {each.argval for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    return names.union(*(_reads(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+    return names.union(*(_globals_read(inner) for inner in code.co_consts if isinstance(inner, CodeType)))

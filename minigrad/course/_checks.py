@@ -3,6 +3,8 @@
 Both draw their inputs afresh, as a dict by parameter name. An array becomes a tensor where the solution takes one.
 """
 
+import copy
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -16,6 +18,8 @@ from minigrad.course._exercise import Check, Function, Wrong
 
 Values = dict[str, Any]
 Inputs = Callable[[np.random.Generator], Values]
+
+_signature = functools.cache(inspect.signature)
 
 
 def normal(**given: Any) -> Inputs:
@@ -33,12 +37,12 @@ def same(inputs: Inputs, differentiable: bool = True) -> Check:
     """The result, what becomes of the arguments, and the gradients that flow back must all be the solution's."""
 
     def check(yours: Function, right: Function, rng: np.random.Generator) -> None:
-        seed = rng.integers(2**32)
-        given, spare = (_typed(inputs(np.random.default_rng(seed)), right, differentiable) for _ in range(2))
+        values = inputs(rng)
+        given, spare = (_typed(copy.deepcopy(values), right, differentiable) for _ in range(2))
         expected, got = call(right, right, spare), call(yours, right, given)
         if expected is not None:
             compare("The result", got, expected)
-        _compare_arguments(given, spare)
+        _compare_arguments(values, given, spare)
         _compare_gradients(_tensors(got), _tensors(expected), given, spare, rng)
 
     return check
@@ -57,7 +61,7 @@ def gradient(forward: Function, inputs: Inputs, of: str = "x") -> Check:
             known = {"grad": grad, "out": output(x), "input_shape": x.shape, **values, of: x}
             given = _typed(known, right, tracked=False)
             result = call(function, right, given)
-            _compare_arguments(given, _typed(known, right, tracked=False))
+            _compare_arguments(known, given, known)
             return result
 
         def claimed(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -76,7 +80,7 @@ def gradient(forward: Function, inputs: Inputs, of: str = "x") -> Check:
 
 def call(function: Function, like: Function, values: Mapping[str, Any]) -> Any:
     """Pass the values by position, as `like` orders them, so that students may rename their parameters."""
-    signature = inspect.signature(like)
+    signature = _signature(like)
     takes_more = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     bound = signature.bind(**{name: x for name, x in values.items() if takes_more or name in signature.parameters})
     bound.apply_defaults()
@@ -89,6 +93,9 @@ def compare(what: str, got: Any, expected: Any, advice: str = "") -> None:
             raise Wrong(f"{what} should be a {type(expected).__name__} of length {len(expected)}, not {kind(got)}.")
         for index, parts in enumerate(zip(got, expected, strict=True)):
             compare(f"{what}[{index}]", *parts, advice)
+    elif isinstance(expected, dict) and isinstance(got, dict) and got.keys() == expected.keys():
+        for key in expected:
+            compare(f"{what}[{key!r}]", got[key], expected[key], advice)
     elif not isinstance(expected, Tensor | np.ndarray | np.number | float | int):
         if got != expected:
             raise Wrong(f"{what} is {got!r:.200}, but should be {expected!r:.200}.")
@@ -96,7 +103,7 @@ def compare(what: str, got: Any, expected: Any, advice: str = "") -> None:
         raise Wrong(f"{what} has shape {list(yours.shape)}, but should have {list(right.shape)}.")
     elif not (close := _close(yours, right)).all():
         at = tuple(np.argwhere(~close)[0].tolist())
-        where = f" at {list(at)} ({(~close).sum()} of its {close.size} elements are off)" if at else ""
+        where = f" at {list(at)} ({(~close).sum()} of its {close.size} elements are off)" if close.size > 1 else ""
         advice = advice or _pattern(yours.astype(float), right.astype(float))
         raise Wrong(f"{what} is {yours[at]:.6g}{where}, but should be {right[at]:.6g}. {advice}".strip())
 
@@ -106,11 +113,15 @@ def kind(value: object) -> str:
     return "None. Is a `return` missing?" if value is None else f"a {type(value).__name__}{length}"
 
 
-def _compare_arguments(given: Values, spare: Values) -> None:
-    advice = "Change just the arguments that the task says to: `a -= b` changes one, and `a = a - b` does not."
-    for name, value in spare.items():
-        if isinstance(value, np.ndarray | Tensor):
-            compare(f"After the call, `{name}`", given[name], value, advice)
+def _compare_arguments(before: Values, given: Values, expected: Values) -> None:
+    for name in (name for name, value in before.items() if isinstance(value, np.ndarray | Tensor)):
+        old, yours, right = (_array(values[name]) for values in (before, given, expected))
+        changed, should = (each.tobytes() != old.tobytes() for each in (yours, right))
+        if changed != should and not (yours.shape == right.shape and _close(yours, right).all()):
+            deed = "should have been changed in place" if should else "has been changed, but belongs to the caller"
+            raise Wrong(f"`{name}` {deed}. `a -= b` changes it, and `a = a - b` makes a new one.")
+        if changed:
+            compare(f"After the call, `{name}`", yours, right)
 
 
 def _typed(values: Values, right: Function, tracked: bool) -> Values:
@@ -144,10 +155,10 @@ def _close(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _pattern(got: np.ndarray, expected: np.ndarray) -> str:
-    if not np.isfinite(got[np.isfinite(expected)]).all():
+    if np.isfinite(expected).all() and not np.isfinite(got).all():
         return "Look for an exp that overflows, a log of 0, or 0 / 0."
     ratios = (got / expected)[np.isfinite(expected) & (expected != 0)]
-    if ratios.size > 1 and np.allclose(ratios, ratios[0], rtol=1e-6):
+    if ratios.size > 1 and ratios[0] and np.allclose(ratios, ratios[0], rtol=1e-6):
         return f"Every element is {ratios[0]:.5g} times what it should be."
     if got.size > 1 and _close(np.sort(got, None), np.sort(expected, None)).all():
         return "The right numbers are in the wrong places."

@@ -32,6 +32,7 @@ class Mark:
     max_score: float
     passed: bool
     output: str
+    visibility: str
 
     def __str__(self) -> str:
         line = f"  {'ok ' if self.passed else '...'} {self.name:<26}{self.score:>6g} / {self.max_score:g}"
@@ -57,7 +58,7 @@ class Results:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints, which is also what Gradescope reads."""
-        tests = [asdict(each) | {"visibility": "visible"} for each in self.tests]
+        tests = [asdict(each) for each in self.tests]
         for test in tests:
             test["status"] = "passed" if test.pop("passed") else "failed"
         totals = {"score": self.score, "max_score": self.max_score}
@@ -124,7 +125,8 @@ def _results(course: Course, verdicts: dict[str, Verdict], note: str) -> Results
     for unit, names in course.units.items():
         for name in filter(verdicts.__contains__, names):
             (share, hint), points = verdicts[name], course.points[name]
-            marks.append(Mark(unit, name, round(share * points, 4), round(points, 4), share == 1, _printable(hint)))
+            score, hint = round(share * points, 4), _printable(hint)
+            marks.append(Mark(unit, name, score, round(points, 4), share == 1, hint, course.visibility))
     return Results(tuple(marks), _printable(note))
 
 
@@ -140,9 +142,11 @@ def gradebook(
     settings, folder = _settings.read(course), Path(folder)
     if Path(out).exists():
         raise CourseError(f"{out} exists, and may hold marks of your own. Remove it, or name another file.")
-    submissions = sorted(path for path in folder.iterdir() if not is_clutter(path.name))
-    submissions = [path for path in submissions if path.is_dir() or path.suffix.lower() == ".zip"]
-    submissions = [path for path in submissions if path.resolve() != settings.folder.resolve()]
+    submissions = [
+        path
+        for path in sorted(folder.iterdir())
+        if not is_clutter(path.name) and path.suffix != ".csv" and path.resolve() != settings.folder.resolve()
+    ]
     if not submissions or any((folder / f"{unit}.py").exists() for unit in settings.units):
         raise CourseError(f"{folder} must hold a folder or a zip for each student. For one student, leave out --csv.")
     book = {}
@@ -150,7 +154,8 @@ def gradebook(
         table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)  # the mark at the start tells Excel that it is UTF-8
         table.writerow(["student", "score", "max_score", *settings.points, "note"])
         for path in submissions:
-            name = path.name if path.is_dir() or path.with_suffix("") in submissions else path.stem
+            zipped = path.is_file() and path.suffix.lower() == ".zip" and path.with_suffix("") not in submissions
+            name = path.stem if zipped else path.name
             results = book[name] = grade_anyway(path, settings)
             scores = [each.score for each in results.tests]
             table.writerow([_as_text(name), results.score, results.max_score, *scores, _as_text(results.output)])

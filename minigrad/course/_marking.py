@@ -74,7 +74,7 @@ def mark(scheme: Scheme, folder: Path) -> Verdict:
     except Wrong as error:
         return Verdict(0, str(error))
     watched, rng = _Watched(function, scheme.forbidden), np.random.default_rng()
-    failures: dict[str, list[str]] = {}  # the checks that earned each hint
+    failures: dict[str, str] = {}  # the hint of each check that failed
     unwritten = 0
     for title, check in scheme.checks.items():
         try:
@@ -82,19 +82,19 @@ def mark(scheme: Scheme, folder: Path) -> Verdict:
                 for _ in range(_DRAWS):
                     check(watched, scheme.solution, rng)
         except BaseException as error:
-            failures.setdefault(str(error) if isinstance(error, Wrong) else describe(error, folder), []).append(title)
+            failures[title] = str(error) if isinstance(error, Wrong) else describe(error, folder)
             unwritten += type(error) is NotImplementedError and not error.args
         if watched.borrowed:
             return Verdict(0, f"It calls the engine's own {watched.borrowed}, which earns nothing.")
 
-    passed = len(scheme.checks) - sum(map(len, failures.values()))
     if not failures:
         return Verdict(1, "")
     if unwritten == len(scheme.checks):
         return Verdict(0, "Not written yet.")
-    hints = [f"Failed: {'; '.join(titles)}.\n{textwrap.indent(hint, '  ')}" for hint, titles in failures.items()]
-    share = 0 if scheme.all_or_nothing else passed / len(scheme.checks)
-    return Verdict(share, "\n".join([*troubles, f"Passed {passed} of {len(scheme.checks)} checks.", *hints]))
+    passed, (first, *others) = len(scheme.checks) - len(failures), failures
+    lines = [*troubles, f"Passed {passed} of {len(scheme.checks)} checks. Failed '{first}':"]
+    lines += [textwrap.indent(failures[first], "  "), *([f"Also failed: {'; '.join(others)}."] if others else [])]
+    return Verdict(0 if scheme.all_or_nothing else passed / len(scheme.checks), "\n".join(lines))
 
 
 class _Watched:

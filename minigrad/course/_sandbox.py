@@ -19,7 +19,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from minigrad.course import _private
 from minigrad.course._exercise import CourseError
@@ -50,18 +50,18 @@ def run(jobs: Sequence[Job], answers: Path, course: Path, units: Sequence[str], 
                 env=os.environ | _ONE_THREAD | {"PYTHONPATH": paths, "TOKENIZERS_PARALLELISM": "false"},
                 capture_output=True,
             )
-            begun = [path for number in range(len(rest)) if (path := Path(scratch, f"{number}.json")).exists()]
+            begun = max((int(path.stem) + 1 for path in Path(scratch).glob("*.json")), default=0)
             if not begun:
                 raise CourseError(f"{rest[0].name} cannot be graded:\n{worker.stderr.decode(errors='replace')}".strip())
-            verdicts += map(_read, begun)
+            verdicts += [_read(Path(scratch, f"{number}.json")) for number in range(begun)]
     return verdicts
 
 
 def _read(path: Path) -> Verdict:
     try:
         share, hint = json.loads(path.read_bytes())
-        return Verdict(float(share) if 0 <= share <= 1 else 0, hint[:6000])
-    except (ValueError, TypeError, LookupError):
+        return Verdict(float(share) if 0 <= share <= 1 else 0, str(hint)[:6000])
+    except (OSError, ValueError, TypeError):
         return Verdict(0, "Python crashed, or was told to exit, before the checks had finished.")
 
 
@@ -74,19 +74,27 @@ def work() -> None:
         prepare()  # here a fault is the course's, and not the student's
         verdict = Path(f"{number}.json").resolve()
         verdict.touch()
-        start = multiprocessing.get_context("fork").Process if forks else multiprocessing.get_context("spawn").Process
-        process = start(target=_confined, args=(prepare, job.seconds, verdict))
-        process.start()
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        process = context.Process(target=_confined, args=(prepare, job.seconds, verdict))
         left = deadline - time.time() - 2 * (len(jobs) - number - 1)  # every later job keeps two seconds
-        process.join(max(2, min(2 * job.seconds + (0 if forks else 3), left)))
-        if process.exitcode is None or (hasattr(signal, "SIGXCPU") and process.exitcode == -signal.SIGXCPU):
-            cause = "Is a loop endless?" if process.exitcode else "Is it stuck, or is this computer very busy?"
-            process.kill()
-            process.join()
+        status = _wait(process, max(2, min(2 * job.seconds + (0 if forks else 3), left)))
+        if status is None or (hasattr(signal, "SIGXCPU") and status == -signal.SIGXCPU):
+            cause = "Is a loop endless?" if status else "Is it stuck, or is this computer very busy?"
             verdict.write_text(json.dumps([0, f"Stopped at the time limit of {job.seconds} s. {cause}"]))
+
+
+def _wait(process: multiprocessing.Process, seconds: float) -> int | None:
+    """Run it for at most this long, and end whatever it started. Return its exit status, if it ended by itself."""
+    process.start()
+    try:
+        process.join(seconds)
+        return process.exitcode
+    finally:
         if hasattr(os, "killpg") and process.pid:
             with contextlib.suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)  # whatever it started
+                os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+        process.join()
 
 
 def _prepare(job: Job, answers: Path, course: Path, units: Sequence[str]) -> Callable[[], Verdict]:
@@ -102,6 +110,7 @@ def _prepare(job: Job, answers: Path, course: Path, units: Sequence[str]) -> Cal
 
 def _confined(prepare: Callable[[], Callable[[], Verdict]], seconds: int, verdict: Path) -> None:
     task, leave = prepare(), os._exit
+    os.chdir(tempfile.mkdtemp(dir="."))  # away from the verdicts
     if hasattr(os, "setsid"):
         os.setsid()
     for descriptor in 1, 2:

@@ -17,6 +17,7 @@ VERSION = 1
 SETTINGS = "course.toml"
 Place = str | os.PathLike[str]
 
+_VISIBILITIES = ("visible", "after_due_date", "after_published", "hidden")  # as Gradescope spells them
 _BUILT_IN = {unit: [each.name for each in found] for unit, found in UNITS.items()} | {FINALE: [FINALE]}
 
 
@@ -26,6 +27,7 @@ class Course:
     units: dict[str, list[str]]  # each with the names of its exercises
     points: dict[str, float]  # of each exercise
     seconds: int = 4
+    visibility: str = "visible"
     withheld: Sequence[str] = ()  # in a student's copy: the units that only the teacher can grade
 
     @property
@@ -39,7 +41,8 @@ class Course:
         lines += [*(f'    "{unit}",' for unit in units), "]"]
         if withheld := [*self.withheld, *self.private]:
             lines += [f"withheld = {json.dumps(withheld, ensure_ascii=False)}  # only the teacher can grade these"]
-        lines += ["", f"seconds = {self.seconds}  # of processor time for each exercise", "", "[points]"]
+        lines += ["", f"seconds = {self.seconds}  # of processor time for each exercise"]
+        lines += [f'visibility = "{self.visibility}"  # of marks and hints on Gradescope', "", "[points]"]
         for unit, names in units.items():
             lines += [f"# {unit}", *(f"{name} = {self.points[name]}" for name in names)]
         return "\n".join([*lines, ""])
@@ -89,11 +92,14 @@ def read(folder: Place) -> Course:
 def _course(folder: Path, settings: dict[str, Any]) -> Course:
     if settings.get("version") != VERSION:
         raise CourseError(f"this minigrad reads `version = {VERSION}`. If the course is newer, upgrade minigrad.")
-    if unknown := settings.keys() - {"version", "units", "withheld", "seconds", "points"}:
-        raise CourseError(f"`{min(unknown)}` is not a setting. There are: version, units, seconds and [points].")
+    if unknown := settings.keys() - {"version", "units", "withheld", "seconds", "visibility", "points"}:
+        raise CourseError(f"`{min(unknown)}` is not a setting. There are: version, units, seconds, visibility, points.")
     seconds = settings.get("seconds", Course.seconds)
     if type(seconds) is not int or not 1 <= seconds <= 200:
         raise CourseError(f"seconds must be a whole number from 1 to 200, not {seconds!r}.")
+    visibility = settings.get("visibility", Course.visibility)
+    if visibility not in _VISIBILITIES:
+        raise CourseError(f"visibility must be one of {', '.join(_VISIBILITIES)}; not {visibility!r}.")
 
     own = sorted(path.stem for path in (folder / _private.PRIVATE).glob("*.py"))
     if taken := _BUILT_IN.keys() & own:
@@ -106,7 +112,7 @@ def _course(folder: Path, settings: dict[str, Any]) -> Course:
     names = [name for each in units.values() for name in each]
     if twice := [name for name in names if names.count(name) > 1]:
         raise CourseError(f"two exercises are called {twice[0]}. Rename your own.")
-    return Course(folder, units, _points(settings.get("points", {}), names), seconds, withheld)
+    return Course(folder, units, _points(settings.get("points", {}), names), seconds, visibility, withheld)
 
 
 def _names(settings: dict[str, Any], key: str) -> list[str]:

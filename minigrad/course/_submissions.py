@@ -25,8 +25,9 @@ def gather(submission: Path, units: Collection[str], into: Path) -> None:
             gather(zips[0], units, into)
         elif zips:
             raise _several(submission, *(path.relative_to(submission) for path in zips[:2]))
-    elif submission.name in wanted:
-        shutil.copyfile(submission, into / submission.name)
+    elif unit := next(filter(submission.name.endswith, wanted), None):  # as in ada_07_softmax.py
+        _require_small(submission, submission.stat().st_size)
+        shutil.copyfile(submission, into / unit)
     else:
         _unpack(submission, wanted, into)
 
@@ -50,7 +51,7 @@ def _unpack(archive: Path, wanted: set[str], into: Path) -> None:
                 _require_small(name, members[PurePosixPath(name)].file_size)
                 (into / name.name).write_bytes(opened.read(members[PurePosixPath(name)]))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):  # the last is for passwords and rare compression
-        raise CourseError(f"{archive.name} is neither a folder nor a zip that can be read. Zip it again.") from None
+        raise CourseError(f"{archive.name} is not a folder, a unit's file or a readable zip. Zip it again.") from None
 
 
 def _chosen(names: Collection[PurePath], wanted: set[str], submission: Path) -> list[Path]:

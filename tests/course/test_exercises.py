@@ -1,6 +1,7 @@
 """Every exercise tells right from wrong. These run in this process, for speed; test_grading.py goes the whole way."""
 
 import ast
+import math
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_no_mistake_gets_full_marks(name, marked):
         ("embedding_backward", "np.add.at(table, ids, grad) -> table[ids] += grad", 2 / 5, "(overwrite)"),
         ("softmax", " - x.amax(-1, keepdim=True) -> ", 3 / 4, "overflows"),
         ("layer_norm", "x.mean( -> x.detach().mean(", 0, "The values are right"),
-        ("adam_means", "m += -> m = m +", 0, "After the call, `m`"),
+        ("adam_means", "m += -> m = m +", 0, "`m` should have been changed in place"),
         ("lstm_step", "return -> return 1 / 0,", 0, "ZeroDivisionError: division by zero\n    12_gru.py, line"),
     ],
 )
@@ -119,12 +120,25 @@ def test_a_damaged_function_costs_its_neighbours_nothing(damage, marked):
     assert [marked(each.name, text).share for each in UNITS["02_chain_rule"]] == [1, 1, 0, 1, 1]
 
 
+def test_an_earlier_exercise_may_have_more_parameters(marked):
+    text = OTHER_ANSWERS.replace("def log_softmax(x)", "def log_softmax(x, dim=-1)")
+    assert marked("cross_entropy", text.replace("log_softmax(logits)", "log_softmax(logits, dim=1)")) == (1, "")
+
+
+def test_a_library_is_set_up_but_experiments_are_not_run(marked, monkeypatch):
+    monkeypatch.setattr(math, "seen", [], raising=False)
+    text = "import math\nmath.seen.append(1)\nmath.seen.append(exp_backward)\ndef exp_backward(g, out): return g * out"
+    assert marked("exp_backward", text) == (1, "")
+    assert math.seen == [1]
+
+
 def test_a_syntax_error_is_placed(marked):
     hint = marked("exp_backward", "import math\n\n\ndef exp_backward(grad, out)\n    return grad * out\n").hint
     assert hint == "SyntaxError: expected ':'\n  02_chain_rule.py, line 4: def exp_backward(grad, out)"
 
 
-def test_helpers_constants_and_redefinitions_count_as_in_python(marked):
+@pytest.mark.parametrize("neighbour", ["", "def broken(:\n    pass"])
+def test_helpers_constants_and_redefinitions_count_as_in_python(neighbour, marked):
     text = """
 import nothing_of_the_kind
 import dataclasses
@@ -138,7 +152,7 @@ class Times:
 def exp_backward(grad: Undefined, out): return product(grad, out) * Times(FACTORS[0]).by * FACTORS[1]
 product = lambda a, b: a * b
 """
-    assert marked("exp_backward", text) == (1, "")
+    assert marked("exp_backward", text.replace("FACTORS = []", f"{neighbour}\nFACTORS = []")) == (1, "")
 
 
 @pytest.mark.parametrize("unit", UNITS)

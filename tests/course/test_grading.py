@@ -139,6 +139,7 @@ def test_a_class_gives_one_gradebook(solved, tmp_path):
     with zipfile.ZipFile(work / "twice.zip", "w") as archive:
         archive.writestr("a/01_finite_differences.py", text)
         archive.writestr("b/01_finite_differences.py", text)
+    (work / "ada_01_finite_differences.py").write_text(text)
     (work / "torn.zip").write_bytes(b"PK")
     (work / ".DS_Store").touch()
 
@@ -148,10 +149,13 @@ def test_a_class_gives_one_gradebook(solved, tmp_path):
     assert [(row[0], float(row[1]), float(row[2])) for row in rows] == [
         ("'=1+1", 2, 2),
         ("Zoë, 007", 0, 2),
+        ("ada_01_finite_differences.py", 2, 2),
         ("torn", 0, 2),
         ("twice", 0, 2),
     ]
-    assert all(word in row[-1] for word, row in zip(["", "Missing", "Zip it again", "holds both"], rows, strict=True))
+    assert all(
+        word in row[-1] for word, row in zip(["", "Missing", "", "Zip it again", "holds both"], rows, strict=True)
+    )
     with pytest.raises(CourseError, match="exists"):
         course.gradebook(work, teacher, tmp_path / "marks.csv")
 

@@ -30,6 +30,7 @@ def test_settings_as_windows_saves_them(tmp_path):
         ("version = 1\nunits = ['finale']", "a built-in one for the finale"),
         ("version = 1\nunits = 'adam'", "must be a list"),
         ("version = 1\nunits = ['../x']", "has no '../x'"),
+        ("version = 1\nunits = [1]\nvisibility = 'no'", "after_due_date"),
         ("version = 1\nunits = [1]\nseconds = 0", "seconds must be"),
         ("version = 1\nunits = [1]\n[points]\nsoftmux = 1", "'softmux', which is no exercise"),
         ("version = 1\nunits = [1]\n[points]\nsoftmax = -1", "0 or more"),

@@ -61,7 +61,7 @@ def _either_sign(*shape: int) -> Callable[[np.random.Generator], np.ndarray]:
 
 
 def _rule(forward: Function, one: Inputs, many: Inputs, of: str = "x") -> dict[str, Check]:
-    return {"one number": gradient(forward, one, of), "a matrix of them": gradient(forward, many, of)}
+    return {"a matrix": gradient(forward, many, of), "a single number": gradient(forward, one, of)}
 
 
 CHAIN_RULE = [

@@ -82,7 +82,11 @@ def _searching(limits: list[int], beam: int, ending: float) -> Check:
     def check(yours: Function, right: Function, rng: np.random.Generator) -> None:
         model, source = _Dice(int(rng.integers(2**32)), ending), 4 + minigrad.arange(len(limits))[:, None]
         got, expected = (function(model, source, list(limits), beam) for function in (yours, right))
-        compare("The result", got, expected, f"With limits {limits} and beam {beam}, it should be {expected}.")
+        if not isinstance(got, list) or len(got) != len(limits):
+            raise Wrong(f"The result should be a list of {len(limits)} translations, not {kind(got)}")
+        for mine, true, limit in zip(got, expected, limits, strict=True):
+            if list(mine) != true:
+                raise Wrong(f"With a limit of {limit} and a beam of {beam}, it wrote {mine} where {true} is right.")
 
     return check
 

@@ -70,7 +70,7 @@ ATTENTION = [
         "minigrad.ops.fused.attention:_causal",
         """The mask [queries, keys] that, added to the scores, lets query i see only the keys 0 to i.
 
-        Give it the dtype of `like`.
+        It holds only 0 and -inf, and has the dtype of `like`.
         """,
         {"square": _triangle(4, 4), "more keys": _triangle(3, 5), "more queries": _triangle(5, 2)},
     ),
