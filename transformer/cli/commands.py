@@ -79,7 +79,7 @@ def train(
     ] = None,
     width: Annotated[int | None, Option(metavar="N", help="The size of each token's vector.")] = None,
     heads: Annotated[int | None, Option(metavar="N", help="Attention heads; they must divide the width.")] = None,
-    layers: Annotated[int | None, Option(metavar="N", help="In the encoder, and again in the decoder.")] = None,
+    layers: Annotated[int | None, Option(metavar="N", help="In each stack: encoder, decoder, GPT or BERT.")] = None,
     feed_forward: Annotated[int | None, Option(metavar="N", help="The feed-forward layers' inner size.")] = None,
     norm: Annotated[
         str | None, Option(metavar="WHERE", help="LayerNorm pre or post; or plain, for single-head.")
@@ -88,7 +88,7 @@ def train(
         int | None, Option("--context", metavar="N", min=3, help="How many tokens a GPT or a BERT sees at once.")
     ] = None,
     dropout: Annotated[float | None, Option(metavar="P", help="The share of values dropped.")] = None,
-    batch_tokens: Annotated[int | None, Option(metavar="N", help="Tokens in a batch, on each side.")] = None,
+    batch_tokens: Annotated[int | None, Option(metavar="N", help="Tokens in a batch; for pairs, on each side.")] = None,
     learning_rate: Annotated[float | None, Option(metavar="R", help="At its peak.")] = None,
     warmup: Annotated[float | None, Option(metavar="P", help="The share of the run before that peak.")] = None,
     weight_decay: Annotated[float | None, Option(metavar="R", help="AdamW's, on matrices only.")] = None,
@@ -96,7 +96,7 @@ def train(
     checkpoint_every: Annotated[int | None, Option(metavar="N", help="Steps between validating and saving.")] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Shards of a batch, run side by side; one a core.")] = None,
 ) -> None:
-    """Train a translator on sentence pairs, or a GPT or a BERT on text."""
+    """Train a translator on pairs, or a GPT or a BERT on text."""
     from transformer import ranks
 
     started, options = time.monotonic(), context.params | {"context": window}
@@ -165,7 +165,7 @@ def evaluate(
     device: shared.Device = "cpu",
     as_json: Annotated[bool, Option("--json", help="Print the scores as one JSON object.")] = False,
 ) -> None:
-    """Score a model: its loss, and BLEU and chrF on pairs or perplexity on text."""
+    """Score a model: loss, with BLEU and chrF or with perplexity."""
     translator = transformer.load(model, device)
     pairs = shared.read_data(context.params, default_split="test")
     print(pairs.summary(), file=sys.stderr)

@@ -45,6 +45,6 @@ def export(
     out: Annotated[str, Option(metavar="DIR", help="The folder to write.")],
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Write a GPT or a BERT as a folder for Hugging Face's transformers."""
+    """Write a GPT or a BERT for Hugging Face's transformers."""
     transformer.export(transformer.load(model), out, overwrite)
     print(f"Exported to {out}.", file=sys.stderr)

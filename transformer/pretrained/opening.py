@@ -105,7 +105,7 @@ def _model(layout: Layout, config: StackConfig, files: list[Path]) -> Stack:
         return values if (third := layout.third(ours)) is None else np.split(values, 3)[third]
 
     with reading(files[0]):
-        other_head = next((name for name in names if name.startswith(("classifier.", "score.", "qa_outputs."))), None)
+        other_head = any(name.startswith(("classifier.", "score.", "qa_outputs.")) for name in names)
         if other_head or (layout.kind is Filler and "cls.predictions.bias" not in names):
             raise InputError(f"It has no head that scores tokens, so it is not a {layout.architecture}.")
         return model_from(layout.kind.model_class, config, sum(stored.sizes[name] for name in names.values()), read)

@@ -1,6 +1,7 @@
 """A run in progress: everything that a checkpoint must hold for it to go on exactly as it would have."""
 
 import math
+import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -64,7 +65,10 @@ class Run:
         """Do at the start what `close` does at the end. That proves the folder usable, and times the ending."""
         for name in (STATE, WEIGHTS) if ranks.is_first() else ():
             for draft in self.folder.glob(f".{name}.*.tmp"):  # left by a kill in the middle of `minigrad.save`
-                draft.unlink()
+                if draft.is_dir():
+                    shutil.rmtree(draft)
+                else:  # as the first release left them
+                    draft.unlink()
         self.clock.lap()
         self.save()
         self._plot()

@@ -1,6 +1,7 @@
 """What is asked of the Hub, and what its answers become. A stand-in takes the place of its client."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import huggingface_hub
 import pytest
@@ -18,13 +19,12 @@ def asked(monkeypatch, tmp_path):
 
     def download(name, file):
         files.append(file)
-        if not Path("hub", name).is_dir():
-            raise errors.LocalEntryNotFoundError("no connection")
         if not Path("hub", name, file).is_file():
             raise errors.EntryNotFoundError(file)
         return str(Path("hub", name, file))
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", Mock())
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     return files
 
@@ -47,9 +47,19 @@ def test_another_architecture_is_refused_before_its_weights_are_fetched(asked):
 
 def test_a_mistyped_folder_is_not_sent_to_the_hub(asked):
     Path("runs").mkdir()
-    for name in ("runs/typo", "./typo", "my model", "a/b/c", Path("typo")):
+    for name in ("runs/typo", "./typo", "typo", "my model", "a/b/c", "a/b--c", Path("typo")):
         with pytest.raises(InputError, match="there is no such folder"):
             transformer.load(name)
     assert asked == []
-    with pytest.raises(InputError, match="could not be fetched from the Hub"):
+
+
+def test_without_a_connection_only_the_cache_is_tried(asked, monkeypatch):
+    def in_cache(name, file):
+        return str(SAVED_MODEL / file) if name == "owner/numbers" else None
+
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", Mock(side_effect=TimeoutError))
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", in_cache)
+    assert transformer.load("owner/numbers").translate(["three one"]) == ["drei eins"]
+    with pytest.raises(InputError, match="no such folder, and the Hub cannot be reached"):
         transformer.load("owner/typo")
+    assert asked == []
