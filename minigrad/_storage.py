@@ -6,7 +6,7 @@ metadata holds the format's version, and the structure around the tensors as JSO
 
 import json
 import os
-import uuid
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,18 +30,19 @@ def save(obj: Any, f: str | os.PathLike[str]) -> None:
     path = _path(f)
     arrays: dict[str, np.ndarray] = {}
     header = json.dumps({"version": FORMAT_VERSION, "structure": _describe(obj, "", arrays)})
-    content = safetensors.numpy.save(arrays, {_METADATA_KEY: header})
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: the folder {path.parent} does not exist. Create it first.")
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
+    with tempfile.TemporaryDirectory(".tmp", f".{path.name}.", path.parent) as drafts:
+        (draft := Path(drafts, "draft")).touch()
+        usual_mode = draft.stat().st_mode  # safetensors would let only the owner read it
+        try:
+            safetensors.numpy.save_file(arrays, draft, {_METADATA_KEY: header})  # straight from the arrays' memory
+        except safetensors.SafetensorError as error:
+            raise OSError(f"Cannot save {path}: {error}") from None
+        draft.chmod(usual_mode)
+        with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @public

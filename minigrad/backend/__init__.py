@@ -8,6 +8,7 @@ and the few routines that the two libraries spell differently.
 from minigrad.backend.devices import CPU, Array, check_range, device, device_of, full, library, move, on_host, to_host
 from minigrad.backend.dtypes import dtype, dtype_of
 from minigrad.backend.memory import keep_freed_memory
+from minigrad.backend.products import abreast, matmul
 from minigrad.backend.routines import (
     add_rows,
     column_sum,
@@ -21,11 +22,12 @@ from minigrad.backend.routines import (
     strided,
     total,
 )
-from minigrad.backend.threads import evenly, in_blocks, matmul
+from minigrad.backend.threads import evenly, in_blocks
 
 __all__ = [
     "CPU",
     "Array",
+    "abreast",
     "add_rows",
     "check_range",
     "column_sum",

@@ -60,12 +60,14 @@ def row_sum(x: Array) -> Array:
 
 
 def column_sum(x: Array) -> Array:
-    """x.sum(0) of a matrix, likewise."""
+    """x.sum(0) of a matrix, likewise. A large one goes in blocks, which keeps sums short and BLAS's threads asleep."""
     if not on_host(x):
         return x.sum(0)
-    if x.size <= 6 * BLOCK and len(x) <= _LONG_SUM:
+    if x.size <= 1.5 * BLOCK and len(x) <= _LONG_SUM:
         return _ones(len(x), x.dtype).dot(x)
-    sums = in_blocks(lambda block: _ones(len(block), x.dtype).dot(block), x, size=max(x.size // 6, len(x) * 16))
+    sums = in_blocks(
+        lambda block: _ones(len(block), x.dtype).dot(block), x, size=max(x.size, len(x) * BLOCK // _LONG_SUM)
+    )
     return np.sum(sums, 0, np.float64).astype(x.dtype)
 
 

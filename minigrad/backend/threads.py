@@ -9,6 +9,7 @@ As many threads work as BLAS was allowed, so OMP_NUM_THREADS and threadpoolctl g
 
 import functools
 import itertools
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -21,9 +22,7 @@ from minigrad.backend.devices import Array
 
 Result = TypeVar("Result")
 
-BLOCK = 2**16  # elements: they fit the cache, and are worth waking a thread for
-_SMALL_PRODUCT = 2**19  # multiplications: BLAS leaves its threads asleep for fewer
-_PRODUCT_BLOCK = 2**22  # multiplications that are worth waking a thread for
+BLOCK = 2**18  # elements, at most: on much smaller blocks, threads spend their time queueing for the GIL
 
 _borrowing = threading.Lock()
 
@@ -36,8 +35,8 @@ def in_blocks(work: Callable[..., Result], *arrays: Array, intact: int = 1, size
     of threads, and so neither does the rounding of a sum over them.
     """
     first = arrays[0]
-    count = -(-(size or first.size) // BLOCK)
-    if count < 2 or type(first) is not np.ndarray:
+    size = size or first.size
+    if size <= BLOCK // 2 or type(first) is not np.ndarray:
         return [work(*arrays)]
     axis = next((axis for axis in range(-first.ndim, -intact) if first.shape[axis] > 1), None)
     if axis is None:
@@ -47,30 +46,7 @@ def in_blocks(work: Callable[..., Result], *arrays: Array, intact: int = 1, size
         key = (..., part, *[slice(None)] * (-1 - axis))
         return work(*[x if x is None or x.ndim < -axis or x.shape[axis] == 1 else x[key] for x in arrays])
 
-    return _share(work_on, evenly(first.shape[axis], count + count % 2))
-
-
-def matmul(a: Array, b: Array) -> Array:
-    """a @ b. Each thread computes some of the result's rows, or columns, or matrices."""
-    multiplications = a.size * b.shape[-1]
-    if multiplications < _SMALL_PRODUCT and type(a) is np.ndarray and a.ndim == b.ndim == 2 and len(b) > 1:
-        return a.dot(b)  # quicker to start than @, but it may take 0 × ∞ for 0 if there is nothing to sum
-    if (
-        multiplications < _SMALL_PRODUCT
-        or type(a) is not np.ndarray
-        or a.shape[-2] == 1
-        or a.shape[:-2] != b.shape[:-2]
-    ):
-        return a @ b
-    out = np.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
-    count = min(_threads(), 1 + multiplications // _PRODUCT_BLOCK)
-    if a.ndim > 2:
-        in_blocks(np.matmul, a, b, out, intact=2, size=count * BLOCK)
-    elif len(a) >= b.shape[1]:
-        _share(lambda rows: np.matmul(a[rows], b, out[rows]), evenly(len(a), count))
-    else:
-        _share(lambda columns: np.matmul(a, b[:, columns], out[:, columns]), evenly(b.shape[1], count))
-    return out
+    return share(work_on, evenly(first.shape[axis], 2 * math.ceil(size / BLOCK / 2)))  # an even number
 
 
 def evenly(length: int, count: int) -> list[slice]:
@@ -79,22 +55,22 @@ def evenly(length: int, count: int) -> list[slice]:
     return [slice(*ends) for ends in itertools.pairwise(length * i // count for i in range(count + 1))]
 
 
-def _share(work: Callable[[slice], Result], parts: Sequence[slice]) -> list[Result]:
+def share(work: Callable[[Any], Result], parts: Sequence[Any]) -> list[Result]:
     """[work(part) for part in parts], on the cores that BLAS may use, unless another op has borrowed them."""
-    if _threads() == 1 or not _borrowing.acquire(blocking=False):
+    if allowed() == 1 or not _borrowing.acquire(blocking=False):
         return [work(part) for part in parts]
-    allowed = {blas: blas.get_num_threads() for blas in _blas()}
+    before = {blas: blas.get_num_threads() for blas in _blas()}
     try:
-        for blas in allowed:
+        for blas in before:
             blas.set_num_threads(1)
-        return _side_by_side(work, parts, min(len(parts), *allowed.values()))
+        return _side_by_side(work, parts, min(len(parts), *before.values()))
     finally:
-        for blas, threads in allowed.items():
+        for blas, threads in before.items():
             blas.set_num_threads(threads)
         _borrowing.release()
 
 
-def _side_by_side(work: Callable[[slice], Result], parts: Sequence[slice], threads: int) -> list[Result]:
+def _side_by_side(work: Callable[[Any], Result], parts: Sequence[Any], threads: int) -> list[Result]:
     """Each thread, this one too, takes the next part that is left. So a helper that is slow to wake delays nobody."""
     numbers = itertools.count()
     results: list[Any] = [None] * len(parts)
@@ -116,7 +92,8 @@ def _side_by_side(work: Callable[[slice], Result], parts: Sequence[slice], threa
     return results
 
 
-def _threads() -> int:
+def allowed() -> int:
+    """How many threads BLAS may use at the moment: 1, if it is not a kind that threadpoolctl can hold back."""
     return min([blas.get_num_threads() for blas in _blas()], default=1)
 
 

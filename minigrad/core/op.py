@@ -70,18 +70,17 @@ class Op(Node):
 
     def _record(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         """Become a node, if any input needs a gradient, and keep the values that its rule will read."""
-        edges = []
-        needs: tuple[bool, ...] = ()
+        edges, needs = [], []
         for x in inputs:
-            edges.append(edge := x._edge if x._view is None else x._history())
-            needs += (edge is not None,)
-        if True not in needs:
+            edges.append(edge := x._history())
+            needs.append(edge is not None)
+        if not any(needs):
             return
         self.birth, self.edges, self.saved = next(clock), edges, {}
         for index, out in enumerate(outputs):
-            if (array := out._array).dtype.kind == "f":
-                out._edge = Edge(self, index, array.shape, array.dtype)
-        for place in self._places_to_save(needs):
+            if out._array.dtype.kind == "f":
+                out._edge = Edge(self, index, out._array.shape, out._array.dtype)
+        for place in self._places_to_save(tuple(needs)):
             self._save(place, outputs[0] if place == OUT else inputs[place])
 
     def _save(self, place: int, tensor: Tensor) -> None:
@@ -89,18 +88,19 @@ class Op(Node):
         if version.lent or array.dtype.kind == "i":  # NumPy's writes go uncounted: copy what it holds, and all indices
             array = array.copy()
         edge = None if place == OUT else tensor._edge  # the output's edge leads back here, and would make a cycle
-        self.saved[place] = array, version, version.writes, edge  # type: ignore[index]
+        self._require_saved()[place] = array, version, version.writes, edge
 
     # Backward
 
     def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
         """From the gradients of the outputs, by index, to those of the inputs that need one."""
-        grad: Tensor | list[Tensor]
         if self.pieces is None:
-            grad = grads[0]
-        else:
-            like = next(iter(grads.values()))
-            grad = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
+            return self._run_rules(grads[0], needs)
+        like = next(iter(grads.values()))
+        pieces = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
+        return self._run_rules(pieces, needs)
+
+    def _run_rules(self, grad: Any, needs: Sequence[bool]) -> Sequence[Any]:
         results = []
         for place, (name, reads) in enumerate(self._rules(len(needs))):
             if name == "backward":
@@ -125,7 +125,7 @@ class Op(Node):
         return tensor
 
     def _saved_array(self, place: int) -> Array:
-        array, version, writes, _ = (self.saved or self._require_saved())[place]
+        array, version, writes, _ = self._require_saved()[place]
         if version.writes != writes:
             raise RuntimeError(
                 f"The gradient of {self.title} needs its {'output' if place == OUT else f'input {place}'}, of shape "

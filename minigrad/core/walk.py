@@ -99,7 +99,7 @@ def _add_to_grad(tensor: Tensor, grad: Tensor) -> None:
 def _step_back(op: Op, arrived: dict[int, Tensor], grads: Gradients, planned: set[Node], retain_graph: bool) -> None:
     """Run the op's rules, for those inputs that the walk will go on to, and send each result on its way."""
     needs = [edge is not None and edge.node in planned for edge in op.edges]
-    if True not in needs:
+    if not any(needs):
         return
     for observer in mode.observers:
         observer.before_backward(op, arrived)

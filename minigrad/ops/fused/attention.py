@@ -45,6 +45,7 @@ class Attention(Fused):
 
     def forward(self, query: Array, key: Array, value: Array, mask: Array, keep: Array = None) -> Array:
         strips, shape = strips_of(query, key, self.causal)
+        size = math.prod(shape) + query.size
         self.kept = blank(query, shape) if len(strips) == 1 else None
 
         def attend(query: Array, key: Array, value: Array, mask: Array, keep: Array, kept: Array, out: Array) -> None:
@@ -53,13 +54,14 @@ class Attention(Fused):
                 np.matmul(self._dropped(weights, keep, strip), value[strip.keys], out=out[strip.queries])
 
         out = blank(query, query.shape[:-1] + value.shape[-1:])
-        in_blocks(attend, query, key, value, mask, keep, self.kept, out, intact=2, size=math.prod(shape))
+        in_blocks(attend, query, key, value, mask, keep, self.kept, out, intact=2, size=size)
         return out
 
     def backward(
         self, grad: Array, query: Array, key: Array, value: Array, mask: Array, keep: Array = None
     ) -> list[Array]:
         strips, shape = strips_of(query, key, self.causal)
+        size = math.prod(shape) + query.size
 
         def send_back(grad: Array, query: Array, key: Array, value: Array, mask: Array, *others: Array) -> None:
             keep, kept, grad_query, grad_key, grad_value, grad_mask = others
@@ -78,7 +80,7 @@ class Attention(Fused):
 
         grads = [np.empty_like(x, shape=shape[:-2] + x.shape[-2:]) for x in (query, key, value)]
         grads += [np.zeros_like(query, shape=query.shape[:-1] + shape[-1:]) if self.edges[3] else None]
-        in_blocks(send_back, grad, query, key, value, mask, keep, self.kept, *grads, intact=2, size=math.prod(shape))
+        in_blocks(send_back, grad, query, key, value, mask, keep, self.kept, *grads, intact=2, size=size)
         return [*grads, None]
 
     def _weights(self, query: Array, key: Array, mask: Array, strip: Strip, out: Array = None) -> Array:

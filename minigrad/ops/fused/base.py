@@ -46,13 +46,11 @@ class Fused(Op):
         if mode.grad_enabled:
             return self._differentiate_definition(grads[0], needs)
         self._require_saved()
-        grad, results = grads[0]._array, []
-        for place, (name, reads) in enumerate(self._rules(len(needs))):
-            if name == "backward":  # an optional input may have been left out, so there may be too many results
-                results = self.backward(grad, *map(self._saved_array, reads))[: len(needs)]  # type: ignore[attr-defined]
-                break
-            results.append(getattr(self, name)(grad, *map(self._saved_array, reads)) if needs[place] else None)
+        results = self._run_rules(grads[0]._array, needs)[: len(needs)]  # an optional input may have been left out
         return [None if x is None else core.wrap(x) for x in results]
+
+    def _run_rule(self, grad: Array, name: str, reads: list[int]) -> Any:
+        return getattr(self, name)(grad, *map(self._saved_array, reads))
 
     def _differentiate_definition(self, grad: Tensor, needs: Sequence[bool]) -> Sequence[Tensor | None]:
         inputs = [self._restore(place)[...] for place in range(len(needs))]  # fresh views: f(x, x) has two roles for x

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, add_rows, column_sum, in_blocks, matmul, row_dot, row_sum
+from minigrad.backend import Array, abreast, add_rows, column_sum, in_blocks, matmul, on_host, row_dot, row_sum
 from minigrad.ops.arguments import integers
 from minigrad.ops.fused.base import Fused, blank, rows
 from minigrad.ops.index import derived, require_indices
@@ -27,10 +27,7 @@ class Linear(Fused):
         return x @ weight.mT if bias is None else x @ weight.mT + bias
 
     def forward(self, x: Array, weight: Array, bias: Array = None) -> Array:
-        out = matmul(rows(x), weight.T)
-        if bias is not None:
-            out += bias
-        return out.reshape(x.shape[:-1] + (len(weight),))
+        return matmul(rows(x), weight.T, plus=bias).reshape(x.shape[:-1] + (len(weight),))
 
     def backward_x(self, grad: Array, weight: Array) -> Array:
         return matmul(rows(grad), weight).reshape(self.input_shape)
@@ -40,6 +37,13 @@ class Linear(Fused):
 
     def backward_bias(self, grad: Array) -> Array:
         return column_sum(rows(grad))
+
+    def _run_rules(self, grad: Array, needs: Sequence[bool]) -> Sequence[Array]:
+        """The two products need nothing from each other, so large ones can run side by side."""
+        if not (needs[0] and needs[1] and grad.size > 4096 and on_host(grad)):
+            return super()._run_rules(grad, needs)
+        rules = [partial(self._run_rule, grad, *rule) for rule in self._rules(len(needs))]
+        return abreast(rules, multiplications=grad.size * self.input_shape[-1])
 
 
 class Embedding(Fused):

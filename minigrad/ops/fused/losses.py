@@ -64,9 +64,7 @@ class LinearCrossEntropy(Fused):
     def forward(self, x: Array, weight: Array, bias: Array, target: Array, counted: Array) -> Array:
         losses, grad_x, grad_weight, grad_bias = [], [], None, None
         for chunk in evenly(len(x), -(-len(x) // max(CHUNK_ROWS, CHUNK_LOGITS[on_host(x)] // len(weight)))):
-            logits = matmul(x[chunk], weight.T)
-            if bias.ndim:
-                logits += bias
+            logits = matmul(x[chunk], weight.T, plus=bias if bias.ndim else None)
             losses.append(self._chunk_losses(logits, target[chunk], counted[chunk]))
             grad = logits
             if self.needs[0]:
@@ -99,7 +97,7 @@ def _losses(logits: Array, target: Array, smoothing: float, odds: Array) -> Arra
             expected = (1 - smoothing) * expected + smoothing / logits.shape[1] * row_sum(shifted)
         return np.log(row_sum(np.exp(shifted, out=odds))) - expected
 
-    return np.concatenate(in_blocks(of_block, logits, target[:, None], odds, size=logits.size // 2))[:, 0]
+    return np.concatenate(in_blocks(of_block, logits, target[:, None], odds))[:, 0]
 
 
 def _odds_to_gradient(odds: Array, target: Array, smoothing: float, grad: Array) -> Array:
@@ -110,7 +108,7 @@ def _odds_to_gradient(odds: Array, target: Array, smoothing: float, grad: Array)
         if smoothing:
             odds -= grad * (smoothing / odds.shape[1])
 
-    in_blocks(of_block, odds, grad[:, None], size=odds.size // 4)
+    in_blocks(of_block, odds, grad[:, None], size=odds.size // 2)
     odds[_each_row(odds), target] -= (1 - smoothing) * grad
     return odds
 

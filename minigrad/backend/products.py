@@ -1,0 +1,53 @@
+"""Matrix products, on the threads of threads.py."""
+
+import operator
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from minigrad.backend import threads
+from minigrad.backend.devices import Array
+
+_SMALL = 2**19  # multiplications: for fewer, BLAS leaves its own threads asleep
+_SHARE = 2**22  # multiplications that are worth waking a thread for
+
+
+def matmul(a: Array, b: Array, plus: Array = None) -> Array:
+    """a @ b. If they are matrices, a row `plus` may be added to each row of the result."""
+    multiplications = a.size * b.shape[-1]
+    if type(a) is not np.ndarray or a.shape[:-2] != b.shape[:-2]:
+        out = a @ b
+    elif multiplications >= _SMALL and a.shape[-2] > 1:  # a single row is over too soon for any but BLAS's threads
+        return _shared(a, b, plus, _threads_for(multiplications))
+    else:  # dot is quicker to start, but may take 0 × ∞ for 0 if there is nothing to sum
+        out = a.dot(b) if a.ndim == 2 and len(b) > 1 else a @ b
+    return out if plus is None else np.add(out, plus, out)
+
+
+def _shared(a: Array, b: Array, plus: Array, count: int) -> Array:
+    """Each of `count` threads computes some of the result's matrices, or else of its rows or columns."""
+    out = np.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
+
+    def fill(rows: slice, columns: slice) -> None:
+        block = np.matmul(a[rows], b[:, columns], out[rows, columns])
+        if plus is not None:
+            block += plus[columns]
+
+    if out.ndim > 2:
+        threads.in_blocks(np.matmul, a, b, out, intact=2, size=count * threads.BLOCK)
+    elif out.shape[0] >= out.shape[1]:
+        threads.share(lambda rows: fill(rows, slice(None)), threads.evenly(out.shape[0], count))
+    else:
+        threads.share(lambda columns: fill(slice(None), columns), threads.evenly(out.shape[1], count))
+    return out
+
+
+def abreast(tasks: Sequence[Callable[[], Array]], multiplications: int) -> list[Array]:
+    """Run tasks of which two are products of this size. For two threads, one each is quicker than half of both."""
+    if multiplications >= _SMALL and _threads_for(2 * multiplications) == 2:
+        return threads.share(operator.call, tasks)
+    return [task() for task in tasks]
+
+
+def _threads_for(multiplications: int) -> int:
+    return min(threads.allowed(), 1 + multiplications // _SHARE)
