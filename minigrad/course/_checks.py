@@ -110,7 +110,7 @@ def compare(what: str, got: Any, expected: Any, advice: str = "") -> None:
 
 def kind(value: object) -> str:
     length = f" of length {len(value)}" if isinstance(value, tuple | list) else ""
-    return "None. Is a `return` missing?" if value is None else f"a {type(value).__name__}{length}"
+    return "None (is a `return` missing?)" if value is None else f"a {type(value).__name__}{length}"
 
 
 def _compare_arguments(before: Values, given: Values, expected: Values) -> None:
@@ -146,7 +146,7 @@ def _numbers(what: str, got: Any, expected: Any) -> np.ndarray:
     else:
         wanted, fits = "a NumPy array or a number", isinstance(got, np.ndarray | np.generic | float | int)
     if not fits:
-        raise Wrong(f"{what} should be {wanted}, not {kind(got)}")
+        raise Wrong(f"{what} should be {wanted}, not {kind(got)}.")
     return _array(got)
 
 

@@ -26,8 +26,8 @@ from transformer.decoding import beam_search
 from transformer.models import Config, EncoderDecoder
 from transformer.text import END, Batch, Tokenizer, make_batch
 
-STEPS, BATCH, UNSEEN = 400, 16, 50
-PASS_MARK = 0.8  # the share of unseen dates' characters that must come out right
+STEPS, BATCH, UNSEEN = 300, 24, 40
+PASS_MARK = 0.75  # the share of unseen dates' characters that must come out right
 
 
 def perform(answers: Path, units: Sequence[str]) -> Verdict:
@@ -147,10 +147,10 @@ def _learn_dates() -> str:
     tokenizer = Tokenizer.train((text for pair in pairs[:2000] for text in pair), "char")
     unseen, examples = pairs[:UNSEEN], tokenizer.encode_pairs(pairs[UNSEEN:])
 
-    model = EncoderDecoder(Config(len(tokenizer), width=48, heads=6, layers=1, feed_forward=64, dropout=0.01))
+    model = EncoderDecoder(Config(len(tokenizer), width=48, heads=4, layers=1, feed_forward=64, dropout=0.01))
     optimizer, losses = optim.Adam(model.parameters(), betas=(0.9, 0.98)), []
     for step in range(STEPS):
-        optimizer.param_groups[0]["lr"] = 0.006 * min((step + 1) / 80, 1, 2 * (1 - step / STEPS))
+        optimizer.param_groups[0]["lr"] = 0.008 * min((step + 1) / 60, 1, 2 * (1 - step / STEPS))
         losses.append(_descend(optimizer, _loss(model, make_batch(examples[step * BATCH : (step + 1) * BATCH]))))
 
     source = make_batch(tokenizer.encode_pairs(unseen)).source

@@ -71,9 +71,9 @@ MISTAKES = {
         "sum(-1, keepdim=True) -> sum(-1)",
     ],
     "softmax_backward": [
-        'np.einsum("...i,...ij->...j", grad, jacobian) -> np.zeros_like(grad)',
-        "...ij->...j -> ...ii->...i",
-        "- out[..., None, :] -> - out[..., :, None]",
+        "direct - out * direct.sum(-1, keepdims=True) -> 0 * grad",
+        "direct.sum(-1, keepdims=True) -> direct",
+        "sum(-1, keepdims=True) -> sum()",
     ],
     "log_softmax": [
         "x - x.logsumexp(-1, keepdim=True) -> softmax(x).log()",

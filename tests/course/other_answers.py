@@ -139,8 +139,8 @@ def softmax(x):
 
 
 def softmax_backward(grad, out):
-    jacobian = out[..., :, None] * (np.eye(out.shape[-1]) - out[..., None, :])
-    return np.einsum("...i,...ij->...j", grad, jacobian)
+    direct = grad * out
+    return direct - out * direct.sum(-1, keepdims=True)
 
 
 def log_softmax(x):

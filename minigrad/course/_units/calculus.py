@@ -115,7 +115,7 @@ def _ordering(build: Callable[[list[Tensor], np.random.Generator], list[Tensor]]
         nodes: list[Node] = right(roots, 0)
         order = yours(list(roots), 0)
         if not isinstance(order, list) or not all(isinstance(node, Node) for node in order):
-            raise Wrong(f"The result should be a list of nodes (`edge.node`, and not the edge), but is {kind(order)}")
+            raise Wrong(f"The result should be a list of nodes (`edge.node`, and not the edge), but is {kind(order)}.")
         place = {node: position for position, node in enumerate(order)}
         if len(place) < len(order):
             raise Wrong(f"The list has {len(order)} entries for {len(place)} nodes. A node's rule must run only once.")

@@ -83,7 +83,7 @@ def _searching(limits: list[int], beam: int, ending: float) -> Check:
         model, source = _Dice(int(rng.integers(2**32)), ending), 4 + minigrad.arange(len(limits))[:, None]
         got, expected = (function(model, source, list(limits), beam) for function in (yours, right))
         if not isinstance(got, list) or len(got) != len(limits):
-            raise Wrong(f"The result should be a list of {len(limits)} translations, not {kind(got)}")
+            raise Wrong(f"The result should be a list of {len(limits)} translations, not {kind(got)}.")
         for mine, true, limit in zip(got, expected, limits, strict=True):
             if list(mine) != true:
                 raise Wrong(f"With a limit of {limit} and a beam of {beam}, it wrote {mine} where {true} is right.")

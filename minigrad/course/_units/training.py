@@ -130,7 +130,7 @@ def _drawing(p: float) -> Check:
         for _ in range(2):
             result = yours(shape, p, minigrad.ones(()))
             if not isinstance(result, tuple | list) or len(result) != 2:
-                raise Wrong(f"The result should be a pair, (mask, scale), not {kind(result)}")
+                raise Wrong(f"The result should be a pair, (mask, scale), not {kind(result)}.")
             mask, scale = result
             if not isinstance(mask, Tensor) or mask.dtype is not minigrad.bool or mask.shape != shape:
                 raise Wrong("The mask should be a Tensor of booleans, of the given shape.")
