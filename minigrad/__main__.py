@@ -34,9 +34,12 @@ def new(
 ) -> None:
     """Write the handouts and the stubs to fill in."""
     files = course.new(folder, solved, _split(units), teachers)
-    if kept := [path.name for path, written in files.items() if not written]:
-        print(f"Kept as they were: {', '.join(kept)}. For fresh copies, name an empty folder.")
-    print(f"Wrote {sum(files.values())} files in {folder}. Begin with README.md.")
+    written = [path.name for path, is_new in files.items() if is_new]
+    if kept := len(files) - len(written):
+        print(f"Wrote {', '.join(written) or 'nothing'}, and kept the {kept} already in {folder}.")
+        print("For a fresh copy of a file, move it away and run this again.")
+    else:
+        print(f"Wrote {len(files)} files in {folder}. Begin with README.md.")
     if solved:
         print("The built-in solutions are public, since minigrad's source is. Keep any of your own from students.")
 

@@ -20,6 +20,14 @@ def test_new_then_grade(tmp_path):
     assert (results["score"], results["max_score"], len(results["tests"])) == (1, 1, 1)
 
 
+def test_new_again_names_only_what_it_wrote(tmp_path):
+    command = ["course", "new", str(tmp_path)]
+    CliRunner().invoke(app, [*command, "--units", "1"])
+    assert "Wrote nothing, and kept the 5" in CliRunner().invoke(app, command).output
+    (tmp_path / "README.md").unlink()
+    assert "Wrote README.md, and kept the 4" in CliRunner().invoke(app, command).output
+
+
 def test_a_fault_ends_in_one_line(tmp_path):
     finished = minigrad("grade", tmp_path)
     assert finished.returncode == 1

@@ -156,7 +156,7 @@ def _close(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 def _pattern(got: np.ndarray, expected: np.ndarray) -> str:
     if np.isfinite(expected).all() and not np.isfinite(got).all():
-        return "Look for an exp that overflows, a log of 0, or 0 / 0."
+        return "Look for an exp that overflows, a log of 0, 0 / 0, or 0 * inf."
     ratios = (got / expected)[np.isfinite(expected) & (expected != 0)]
     if ratios.size > 1 and ratios[0] and np.allclose(ratios, ratios[0], rtol=1e-6):
         return f"Every element is {ratios[0]:.5g} times what it should be."

@@ -79,6 +79,11 @@ def grade(folder: Place, course: Place | None = None, only: Sequence[str] | None
     """
     if not Path(folder).exists():
         raise CourseError(f"There is no {folder}. Name the folder or zip that holds the work.")
+    if course is None and Path(folder).is_file():
+        raise CourseError(
+            f"{folder} is a file. To grade one unit of your own, name its folder and add --only UNIT. "
+            "To grade work that was handed in, name your copy of the course with --course."
+        )
     settings = _settings.read(folder if course is None else course)
     names = list(settings.points)
     if only is not None:
@@ -125,7 +130,7 @@ def _results(course: Course, verdicts: dict[str, Verdict], note: str) -> Results
     for unit, names in course.units.items():
         for name in filter(verdicts.__contains__, names):
             (share, hint), points = verdicts[name], course.points[name]
-            score, hint = round(share * points, 4), _printable(hint)
+            score, hint = round(float(share * points), 4), _printable(hint)
             marks.append(Mark(unit, name, score, round(points, 4), share == 1, hint, course.visibility))
     return Results(tuple(marks), _printable(note))
 

@@ -70,7 +70,10 @@ def stub_text(course: Path, unit: str) -> str:
         node.body, node.decorator_list = _source.unwritten(), []
         names |= _source.names_in(node)
         functions.append(_source.function_text(node, task))
-    return _source.file_text(unit, _source.import_lines(_parsed(course, unit), names).values(), functions)
+    heading = "Only your teacher can grade this unit, so try your functions by hand."
+    if path_of(course, unit).with_suffix(".md").exists():
+        heading = f"Read {unit}.md first. {heading}"
+    return _source.file_text(heading, _source.import_lines(_parsed(course, unit), names).values(), functions)
 
 
 def scheme(course: Path, unit: str, name: str) -> Scheme:

@@ -1,5 +1,6 @@
 """course.toml: which units are set, and what each exercise is worth."""
 
+import difflib
 import json
 import math
 import os
@@ -64,7 +65,9 @@ def pick(words: Iterable[str], names: Collection[str]) -> list[str]:
     for word in (str(each).strip().removesuffix(".py") for each in words):
         meant = [word] if word in names else [name for name in names if word in _nicknames(name)]
         if not meant:
-            raise CourseError(f"This course has no {word!r}. It has: {', '.join(names)}.")
+            close = difflib.get_close_matches(word, names)
+            cure = f"Did you mean {' or '.join(close)}?" if close else f"It has: {', '.join(names)}."
+            raise CourseError(f"This course has no {word!r}. {cure}")
         picked += meant
     return picked
 

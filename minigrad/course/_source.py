@@ -43,7 +43,8 @@ def unit_text(unit: str, solved: bool) -> str:
             node.body = _spoiled(node, exercise) if exercise.bug else unwritten()
             imports |= _imports(node, exercise)
         functions.append(function_text(node, exercise.task))
-    return file_text(unit, imports.values(), functions)
+    heading = f"Read {unit}.md first. To see how you are doing: minigrad course grade . --only {unit}"
+    return file_text(heading, imports.values(), functions)
 
 
 @functools.cache
@@ -58,10 +59,9 @@ def unwritten() -> list[ast.stmt]:
     return ast.parse("raise NotImplementedError").body
 
 
-def file_text(unit: str, imports: Iterable[str], functions: Iterable[str]) -> str:
-    heading = f'"""Read {unit}.md first. To see how you are doing: minigrad course grade . --only {unit}"""'
+def file_text(heading: str, imports: Iterable[str], functions: Iterable[str]) -> str:
     lines = sorted(imports, key=lambda line: (line.startswith("from"), line))
-    return "\n\n".join(["\n".join([heading, "", *lines, ""]), *functions])
+    return "\n\n".join(["\n".join([f'"""{heading}"""', "", *lines, ""]), *functions])
 
 
 def function_text(node: ast.FunctionDef, task: str) -> str:

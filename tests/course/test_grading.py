@@ -103,6 +103,7 @@ def test_private_exercises(teacher, tmp_path):
     course.new(student, course=teacher)
     assert not any(word in path.read_text("utf-8") for path in student.iterdir() for word in ("SECRET", "logaddexp"))
     assert "A smooth ReLU." in (student / "17_softplus.py").read_text()
+    assert "course grade" not in (student / "17_softplus.py").read_text()  # which would score it 0 out of 0
     assert course.exercises(student) == ["central_difference", "numerical_jacobian"]
     assert "only your teacher" in course.grade(student, only=["17"]).output
     with pytest.raises(CourseError, match="student's copy"):

@@ -15,6 +15,14 @@ def test_new_never_overwrites(tmp_path):
         course.new(tmp_path, units=["3"])
 
 
+def test_a_slip_in_naming_the_work_gets_its_cure(tmp_path):
+    course.new(tmp_path, units=["2", "softmax"])
+    with pytest.raises(CourseError, match="no 'sofmax'. Did you mean softmax or"):
+        course.grade(tmp_path, only=["sofmax"])
+    with pytest.raises(CourseError, match="is a file.*--only.*--course"):
+        course.grade(tmp_path / "02_chain_rule.py")
+
+
 def test_settings_as_windows_saves_them(tmp_path):
     (tmp_path / "course.toml").write_bytes(b'\xef\xbb\xbfversion = 1\r\nunits = [3, "adam"]\r\n')
     assert course.exercises(tmp_path) == ["topological_order", "add_to_grad", "adam_means", "adam_step"]
