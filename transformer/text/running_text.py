@@ -29,6 +29,7 @@ class Text:
                 "gpt and bert read one running text, not pairs or a list. "
                 "Give --text FILE or, in Python, one string or read_text(path)."
             )
+        content = content.replace("\ufeff", "")  # Files that were joined end to end each bring a byte-order mark.
         if not content.strip():
             raise InputError(f"There is nothing but white space in {origin}.")
         if SURROGATE.search(content):

@@ -22,6 +22,7 @@ TEXT = "  Café, o'er  the\tsea!\n\n語 🙂 தமிழ் [MASK] [UNK] \n"
     [
         ("windows.txt", TEXT.replace("\n", "\r\n").encode("utf-8-sig"), "utf-8"),
         ("mac.txt", unicodedata.normalize("NFD", TEXT).replace("\n", "\r").encode(), "utf-8"),
+        ("joined.txt", b"".join(line.encode("utf-8-sig") for line in TEXT.splitlines(True)), "utf-8"),
         ("wide.txt", TEXT.encode("utf-16"), "utf-16"),
         ("packed.txt.gz", gzip.compress(TEXT.encode(), mtime=0), "utf-8"),
     ],
