@@ -105,6 +105,17 @@ def test_a_model_is_never_overwritten_unasked(tmp_path):
     assert train(tmp_path, steps=1, overwrite=True, width=4).model.config.width == 4
 
 
+def test_resuming_removes_the_drafts_of_a_killed_save_and_nothing_else(tmp_path):
+    train(tmp_path, steps=1)
+    (tmp_path / ".notes.abcd.tmp").write_text("mine")
+    before = set(tmp_path.iterdir())
+    (tmp_path / ".model.safetensors.abcd.tmp").write_text("half a file, as the first release left it")
+    (tmp_path / ".training.safetensors.abcd.tmp").mkdir()
+    (tmp_path / ".training.safetensors.abcd.tmp" / "draft").write_text("half a file")
+    train(tmp_path, steps=2, resume=True)
+    assert set(tmp_path.iterdir()) == before
+
+
 @pytest.mark.parametrize("checkpoint_every", [1, 100])
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_a_good_model(tmp_path, device, checkpoint_every):
     with pytest.raises(FloatingPointError, match="diverged.*--learning-rate below 1e"):
