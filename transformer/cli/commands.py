@@ -54,7 +54,7 @@ def train(
     valid_target: Annotated[str | None, Option(metavar="FILE", help="As --target, for validation.")] = None,
     valid_data: Annotated[str | None, Option(metavar="NAME", help="As --data, for validation.")] = None,
     valid_split: Annotated[str | None, Option(metavar="NAME", help="As --split, for validation.")] = None,
-    valid_text: Annotated[str | None, Option(metavar="FILE", help="As --text; or else its last tenth.")] = None,
+    valid_text: Annotated[str | None, Option(metavar="FILE", help="For validation, or a tenth of --text.")] = None,
     from_model: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Fine-tune this folder's model, or this one on the Hub.")
     ] = None,
@@ -65,8 +65,10 @@ def train(
     overwrite: shared.Overwrite = False,
     device: shared.Device = "cpu",
     seed: Annotated[int | None, Option(metavar="N", help="Fixes the weights, the data order and dropout.")] = None,
-    preset: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(PRESETS)}; or the model's own.")] = None,
-    model: Annotated[str | None, Option(metavar="KIND", help=f"{', '.join(DEFAULTS)}.")] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help=f"A set of sizes: {', '.join(PRESETS)}.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="KIND", help=f"{', '.join(DEFAULTS)}. Unless told, the first; with --text, gpt.")
+    ] = None,
     score: Annotated[
         str | None, Option(metavar="KIND", help="dot, scaled-dot, bilinear, additive, cosine; or none, if recurrent.")
     ] = None,
@@ -96,7 +98,14 @@ def train(
     checkpoint_every: Annotated[int | None, Option(metavar="N", help="Steps between validating and saving.")] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Shards of a batch, run side by side; one a core.")] = None,
 ) -> None:
-    """Train a translator on pairs, or a GPT or a BERT on text."""
+    """Train a translator on pairs, or a GPT or a BERT on text.
+
+    Only --out and the data are needed. Sizes and rates that you leave out are the model's own, or the preset's.
+
+    \b
+      transformer train --source train.en --target train.de --out runs/en-de
+      transformer train --text book.txt --minutes 3 --out runs/book
+    """
     from transformer import ranks
 
     started, options = time.monotonic(), context.params | {"context": window}
@@ -175,8 +184,8 @@ def evaluate(
 
 @app.command()
 def translate(
-    model: shared.Model,
-    texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="With none, standard input is read.")] = None,
+    model: Annotated[str, Argument(metavar="MODEL", help="A translator's folder.")],
+    texts: Annotated[list[str] | None, Argument(metavar="TEXT", help="With none, standard input is read.")] = None,
     beam: shared.Beam = BEAM,
     device: shared.Device = "cpu",
     encoding: Annotated[str, Option(metavar="NAME", help="The encoding of standard input.")] = "utf-8",

@@ -11,12 +11,12 @@ from transformer.settings import GUESSES, TOKENS
 
 
 def generate(
-    model: shared.Model,
+    model: Annotated[str, Argument(metavar="MODEL", help="A GPT's folder, or a Hub name: openai-community/gpt2.")],
     prompt: Annotated[str, Argument(metavar="PROMPT", help="The text to go on from.")],
     tokens: Annotated[int, Option(metavar="N", min=0, help="Write at most this many.")] = TOKENS,
     temperature: Annotated[float, Option(metavar="T", min=0, help="Lower is safer and duller; 0 is greedy.")] = 1.0,
     top_k: Annotated[int | None, Option(metavar="K", min=1, help="Draw only from the K likeliest tokens.")] = None,
-    top_p: Annotated[float | None, Option(metavar="P", help="Or the fewest that have this probability.")] = None,
+    top_p: Annotated[float | None, Option(metavar="P", help="And only from the likeliest that add up to P.")] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Gives the same text every time.")] = None,
     device: shared.Device = "cpu",
 ) -> None:
@@ -30,7 +30,9 @@ def generate(
 
 
 def fill(
-    model: shared.Model,
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A BERT's folder, or a Hub name: google-bert/bert-base-uncased.")
+    ],
     text: Annotated[str, Argument(metavar="TEXT", help="With [MASK] for each token to guess.")],
     top_k: Annotated[int, Option(metavar="K", min=1, help="How many guesses to show for each.")] = GUESSES,
     device: shared.Device = "cpu",
