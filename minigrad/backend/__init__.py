@@ -13,6 +13,7 @@ from minigrad.backend.routines import (
     add_rows,
     column_sum,
     erf,
+    in_blocks,
     keep_where,
     positions_within,
     quiet,
@@ -22,12 +23,13 @@ from minigrad.backend.routines import (
     strided,
     total,
 )
-from minigrad.backend.threads import evenly, in_blocks
+from minigrad.backend.threads import across_cores, evenly
 
 __all__ = [
     "CPU",
     "Array",
     "abreast",
+    "across_cores",
     "add_rows",
     "check_range",
     "column_sum",

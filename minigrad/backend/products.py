@@ -34,7 +34,7 @@ def _shared(a: Array, b: Array, plus: Array, count: int) -> Array:
             block += plus[columns]
 
     if out.ndim > 2:
-        threads.in_blocks(np.matmul, a, b, out, intact=2, size=count * threads.BLOCK)
+        threads.across_cores(np.matmul, a, b, out, intact=2, size=count * threads.BLOCK)
     elif out.shape[0] >= out.shape[1]:
         threads.share(lambda rows: fill(rows, slice(None)), threads.evenly(out.shape[0], count))
     else:

@@ -27,7 +27,7 @@ BLOCK = 2**18  # elements, at most: on much smaller blocks, threads spend their 
 _borrowing = threading.Lock()
 
 
-def in_blocks(work: Callable[..., Result], *arrays: Array, intact: int = 1, size: int = 0) -> list[Result]:
+def across_cores(work: Callable[..., Result], *arrays: Array, intact: int = 1, size: int = 0) -> list[Result]:
     """Call `work` on matching blocks of the arrays, side by side, and list the results in order.
 
     The last `intact` axes are never cut. An array that broadcasts along the axis that is cut goes whole to each call.

@@ -110,9 +110,10 @@ class Op(Node):
 
     def _run_rule(self, grad: Any, name: str, reads: list[int]) -> Any:
         rule = getattr(self, name)
-        if mode.grad_enabled or rule.__code__.co_names or rule.__code__.co_freevars or self.pieces:
+        calls = rule.__code__.co_names or rule.__code__.co_freevars  # what it names besides its parameters
+        if calls or mode.grad_enabled or self.pieces or name == "backward":
             return rule(grad, *map(self._restore, reads))
-        # A short cut: the rule calls nothing, so it is only arithmetic, which is much quicker on the bare arrays.
+        # A short cut: a rule that calls nothing is only arithmetic, which is much quicker on the bare arrays.
         result = rule(grad._array, *map(self._saved_array, reads))
         return grad if result is grad._array else core.wrap(result)
 

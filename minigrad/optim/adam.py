@@ -50,17 +50,15 @@ class Adam(Optimizer):
         if adam_by_kernel(weight, grad, state, group, t):
             return
 
-        def update_block(w: Array, g: Array, m: Array, v: Array, peak: Array = None) -> None:
+        for w, g, m, v, *peak in in_blocks(weight, grad, *[state[name]._array for name in means]):
             if decay and group["decoupled_weight_decay"]:
                 w *= 1 - lr * decay
             elif decay:
                 g = g + decay * w
             _update_means(m, v, g, beta1, beta2)
-            if peak is not None:  # AMSGrad: the divisor never shrinks (Reddi, Kale and Kumar, 2018)
-                v = np.maximum(peak, v, out=peak)
+            if peak:  # AMSGrad: the divisor never shrinks (Reddi, Kale and Kumar, 2018)
+                v = np.maximum(peak[0], v, out=peak[0])
             _descend(w, m, v, t, lr, beta1, beta2, float(group["eps"]))
-
-        in_blocks(update_block, weight, grad, *[state[name]._array for name in means], intact=0)
 
     def _bundled(self, jobs: list[Job], group: Group) -> Iterable[Job]:
         return bundled(jobs, _means_of(group))

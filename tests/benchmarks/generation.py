@@ -40,7 +40,7 @@ def measure(library, name):
     return {"text": text, "speed": TOKENS / seconds, "CPU speed": TOKENS / cpu_seconds, "GB": peak / 1e9}
 
 
-def main(name="openai-community/gpt2"):
+def report(name="openai-community/gpt2"):
     libraries = {"minigrad": on_minigrad} | ({} if missing("transformers") else {"transformers": on_transformers})
     results = in_turns(*((measure, library, name) for library in libraries.values()))
     if len({run["text"] for runs in results for run in runs}) > 1:
@@ -53,4 +53,4 @@ def main(name="openai-community/gpt2"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    report(*sys.argv[1:])

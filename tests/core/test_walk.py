@@ -191,3 +191,16 @@ def test_memory_stays_flat_without_the_cycle_collector(device):
         tracemalloc.stop()
         gc.enable()
     assert growth < 20_000  # one step's graph, if kept, would take more than this
+
+
+def test_one_backward_of_plain_arithmetic_serves_both_inputs(device):
+    class Product(minigrad.core.Op):
+        def forward(self, x, y):
+            return x * y
+
+        def backward(self, grad, x, y):
+            return grad * y, grad * x
+
+    x, y = (minigrad.tensor(value, device=device, requires_grad=True) for value in (2.0, 3.0))
+    Product.apply(x, y).backward()
+    assert (x.grad.item(), y.grad.item()) == (3, 2)

@@ -123,14 +123,14 @@ def test_threads_share_the_blocks_and_blas_is_left_as_it_was():
         meeting.wait()  # passes only if another thread is here too
         return block[0, 0]
 
-    assert backend.in_blocks(work, np.arange(2.0).repeat(2**18).reshape(2, -1)) == [0, 1]
+    assert backend.across_cores(work, np.arange(2.0).repeat(2**18).reshape(2, -1)) == [0, 1]
     assert threadpool_info() == before
 
 
 def test_an_error_in_a_block_reaches_the_caller():
     before = threadpool_info()
     with pytest.raises(ZeroDivisionError):
-        backend.in_blocks(lambda block: 1 / int(block[0, 0] - 3), np.arange(4.0).repeat(2**18).reshape(4, -1))
+        backend.across_cores(lambda block: 1 / int(block[0, 0] - 3), np.arange(4.0).repeat(2**18).reshape(4, -1))
     assert threadpool_info() == before
 
 

@@ -116,3 +116,11 @@ def test_numpy_shares_memory_and_tensor_copies():
     shared.numpy()[1] = 2
     assert_same([shared, copied], [torch.tensor([1, 2]).double(), torch.zeros(2).double()])
     assert np.asarray(shared).tolist() == array.tolist() == [1, 2]
+
+
+def test_linear_cross_entropy_with_every_target_ignored_sends_back_zeros(device):
+    x, weight = (minigrad.randn(3, 4, device=device, requires_grad=True) for _ in range(2))
+    loss = minigrad.nn.functional.linear_cross_entropy(x, weight, minigrad.full((3,), -100, device=device))
+    loss.backward()
+    assert loss.isnan().item()
+    assert x.grad.tolist() == weight.grad.tolist() == [[0] * 4] * 3

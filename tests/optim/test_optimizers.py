@@ -104,3 +104,24 @@ def test_clipping(clip, device):
         return clip(lib.nn.utils, params), [param.grad for param in params]
 
     assert_same_result(program, device)
+
+
+@pytest.mark.parametrize("amsgrad", [False, True])
+def test_small_parameters_updated_as_one_get_the_numbers_that_they_would_alone(amsgrad):
+    """Among them are a transposed one, two that share memory, another dtype, and one that misses a step."""
+
+    def train(together):
+        minigrad.manual_seed(0)
+        tensors = [minigrad.randn(3), minigrad.randn(2, 5).T.clone(), minigrad.randn(4).double(), minigrad.randn(())]
+        params = [x.requires_grad_() for x in [*tensors, tensors[0].detach()]]
+        groups = [params] if together else [[param] for param in params]
+        optimizers = [minigrad.optim.AdamW(group, lr=0.1, amsgrad=amsgrad, weight_decay=0) for group in groups]
+        for step in range(4):
+            for number, param in enumerate(params):
+                param.grad = None if (step, number) == (1, 3) else minigrad.randn_like(param)
+            for optimizer in optimizers:
+                optimizer.step()
+        return params
+
+    for joint, alone in zip(train(True), train(False), strict=True):
+        assert minigrad.allclose(joint, alone, rtol=0, atol=1e-6)  # the two that share memory may swap turns

@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad import core
 from minigrad._refusals import public
-from minigrad.backend import Array, erf, in_blocks, streams
+from minigrad.backend import Array, across_cores, erf, streams
 from minigrad.ops.fused.base import Fused
 from minigrad.ops.inplace import overwrite
 from minigrad.ops.promotion import require_floats
@@ -33,7 +33,7 @@ class Gelu(Fused):
             np.multiply(x, gate, out=out)
 
         self.kept, out = np.empty_like(x), np.empty_like(x)
-        in_blocks(activate, x, self.kept, out, intact=0)
+        across_cores(activate, x, self.kept, out, intact=0)
         return out
 
     def backward_x(self, grad: Array, x: Array) -> Array:
@@ -41,7 +41,7 @@ class Gelu(Fused):
             density = np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
             np.multiply(grad, gate + x * density, out=grad_x)
 
-        in_blocks(send_back, x, self.kept, grad, grad_x := np.empty_like(x), intact=0)
+        across_cores(send_back, x, self.kept, grad, grad_x := np.empty_like(x), intact=0)
         return grad_x
 
 
@@ -60,14 +60,14 @@ class TanhGelu(Fused):
             np.multiply(x, gate, out=out)
 
         self.kept, out = np.empty_like(x), np.empty_like(x)
-        in_blocks(activate, x, self.kept, out, intact=0)
+        across_cores(activate, x, self.kept, out, intact=0)
         return out
 
     def backward_x(self, grad: Array, x: Array) -> Array:
         def send_back(x: Array, gate: Array, grad: Array, grad_x: Array) -> None:
             np.multiply(((x * x * (6 * B) + 2 * A) * x * (1 - gate) + 1) * gate, grad, out=grad_x)
 
-        in_blocks(send_back, x, self.kept, grad, grad_x := np.empty_like(x), intact=0)
+        across_cores(send_back, x, self.kept, grad, grad_x := np.empty_like(x), intact=0)
         return grad_x
 
 

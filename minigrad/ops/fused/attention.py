@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad import core
 from minigrad._refusals import public
-from minigrad.backend import Array, dtypes, in_blocks, row_dot
+from minigrad.backend import Array, across_cores, dtypes, row_dot
 from minigrad.ops.arguments import Shape, broadcasts
 from minigrad.ops.fused.activations import draw_mask
 from minigrad.ops.fused.base import Fused, blank
@@ -54,7 +54,7 @@ class Attention(Fused):
                 np.matmul(self._dropped(weights, keep, strip), value[strip.keys], out=out[strip.queries])
 
         out = blank(query, query.shape[:-1] + value.shape[-1:])
-        in_blocks(attend, query, key, value, mask, keep, self.kept, out, intact=2, size=size)
+        across_cores(attend, query, key, value, mask, keep, self.kept, out, intact=2, size=size)
         return out
 
     def backward(
@@ -80,7 +80,7 @@ class Attention(Fused):
 
         grads = [np.empty_like(x, shape=shape[:-2] + x.shape[-2:]) for x in (query, key, value)]
         grads += [np.zeros_like(query, shape=query.shape[:-1] + shape[-1:]) if self.edges[3] else None]
-        in_blocks(send_back, grad, query, key, value, mask, keep, self.kept, *grads, intact=2, size=size)
+        across_cores(send_back, grad, query, key, value, mask, keep, self.kept, *grads, intact=2, size=size)
         return [*grads, None]
 
     def _weights(self, query: Array, key: Array, mask: Array, strip: Strip, out: Array = None) -> Array:

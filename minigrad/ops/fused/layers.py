@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, abreast, add_rows, column_sum, in_blocks, matmul, on_host, row_dot, row_sum
+from minigrad.backend import Array, abreast, across_cores, add_rows, column_sum, matmul, on_host, row_dot, row_sum
 from minigrad.ops.arguments import integers
 from minigrad.ops.fused.base import Fused, blank, rows
 from minigrad.ops.index import derived, require_indices
@@ -90,7 +90,7 @@ class LayerNorm(Fused):
 
         flat = rows(x)
         self.kept, out = (blank(flat), blank(flat, (len(flat), 1))), blank(flat)
-        in_blocks(normalise, flat, *self.kept, out)
+        across_cores(normalise, flat, *self.kept, out)
         return out.reshape(x.shape)
 
     def backward(self, grad: Array, weight: Array) -> list[Array]:
@@ -103,7 +103,7 @@ class LayerNorm(Fused):
             return column_sum(grad * normed), column_sum(grad)  # this block's shares of dL/dw and dL/db
 
         grad_x = blank(rows(grad))
-        shares = in_blocks(send_back, rows(grad), *self.kept, grad_x)
+        shares = across_cores(send_back, rows(grad), *self.kept, grad_x)
         return [grad_x.reshape(grad.shape), *(reduce(np.add, each) for each in zip(*shares, strict=True))]
 
 

@@ -9,7 +9,18 @@ import numpy as np
 
 from minigrad import backend, core
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, column_sum, dtypes, evenly, in_blocks, keep_where, matmul, on_host, row_max, row_sum
+from minigrad.backend import (
+    Array,
+    across_cores,
+    column_sum,
+    dtypes,
+    evenly,
+    keep_where,
+    matmul,
+    on_host,
+    row_max,
+    row_sum,
+)
 from minigrad.ops.arguments import Shape
 from minigrad.ops.compare import keep
 from minigrad.ops.fused.base import Fused, blank
@@ -97,7 +108,7 @@ def _losses(logits: Array, target: Array, smoothing: float, odds: Array) -> Arra
             expected = (1 - smoothing) * expected + smoothing / logits.shape[1] * row_sum(shifted)
         return np.log(row_sum(np.exp(shifted, out=odds))) - expected
 
-    return np.concatenate(in_blocks(of_block, logits, target[:, None], odds))[:, 0]
+    return np.concatenate(across_cores(of_block, logits, target[:, None], odds))[:, 0]
 
 
 def _odds_to_gradient(odds: Array, target: Array, smoothing: float, grad: Array) -> Array:
@@ -108,7 +119,7 @@ def _odds_to_gradient(odds: Array, target: Array, smoothing: float, grad: Array)
         if smoothing:
             odds -= grad * (smoothing / odds.shape[1])
 
-    in_blocks(of_block, odds, grad[:, None], size=odds.size // 2)
+    across_cores(of_block, odds, grad[:, None], size=odds.size // 2)
     odds[_each_row(odds), target] -= (1 - smoothing) * grad
     return odds
 
@@ -183,7 +194,10 @@ def linear_cross_entropy(
     needs = [core.mode.grad_enabled and x.requires_grad for x in operands]
     op = LinearCrossEntropy.for_input(input)
     total = op.apply(*operands, classes, counted, smoothing=float(label_smoothing), needs=needs)
-    return total / _count(counted, input) if reduction == "mean" else total
+    if reduction == "sum":
+        return total
+    count = _count(counted, input)
+    return keep(total, count) / count  # if no row counts, the mean is NaN, but no NaN must flow back
 
 
 @public

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minigrad._refusals import public, refuse
-from minigrad.backend import Array, dtypes, in_blocks, row_dot, row_max, row_sum
+from minigrad.backend import Array, across_cores, dtypes, row_dot, row_max, row_sum
 from minigrad.ops.arguments import axis_of
 from minigrad.ops.fused.base import Fused, blank
 from minigrad.ops.promotion import require_floats
@@ -29,7 +29,7 @@ class Softmax(Fused):
             np.exp(np.subtract(x, row_max(x), out=out), out=out)
             out /= row_sum(out)
 
-        in_blocks(normalise, x, out := blank(x))
+        across_cores(normalise, x, out := blank(x))
         return out
 
     def backward_x(self, grad: Array, out: Array) -> Array:
