@@ -20,13 +20,8 @@ WAYS = {
     "largest entry dropped": drop_largest,
     "0.01 added": lambda grad: grad + 0.01,
 }
-GRADIENTS_RETURNED = {
-    "Attention": 4,
-    "LayerNorm": 3,
-    "LinearCrossEntropy": 3,
-    "Cat": 2,
-    "Stack": 2,
-}  # by a rule that serves several inputs
+# By each rule that serves several inputs
+GRADIENTS_RETURNED = {"Attention": 4, "LayerNorm": 3, "LinearCrossEntropy": 3, "Cat": 2, "Stack": 2}
 
 
 def _descendants(cls):

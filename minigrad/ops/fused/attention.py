@@ -19,6 +19,8 @@ from minigrad.ops.promotion import require_floats
 if TYPE_CHECKING:
     from minigrad.core import Tensor
 
+Arrays = list[Array]
+
 
 class Attention(Fused):
     """O = P V, where P = softmax(S) and S = c Q Kᵀ + M. The mask M is −∞ where a query must not look.
@@ -57,9 +59,7 @@ class Attention(Fused):
         across_cores(attend, query, key, value, mask, keep, self.kept, out, intact=2, size=size)
         return out
 
-    def backward(
-        self, grad: Array, query: Array, key: Array, value: Array, mask: Array, keep: Array = None
-    ) -> list[Array]:
+    def backward(self, grad: Array, query: Array, key: Array, value: Array, mask: Array, keep: Array = None) -> Arrays:
         strips, shape = strips_of(query, key, self.causal)
         size = math.prod(shape) + query.size
 

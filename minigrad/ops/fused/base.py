@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 class Fused(Op):
     """`definition` says what the op means, in primitives; `forward` and the backward rules say it fast, on arrays.
 
-    A rule may read what `forward` left in `self.kept`, but writes to nothing that it did not make. Arrays carry no
-    history, so higher derivatives use the definition.
+    A rule may read what `forward` left in `self.kept`, but writes to nothing that the op did not make. Arrays carry
+    no history, so higher derivatives use the definition.
     """
 
     definition: Callable[..., Tensor]

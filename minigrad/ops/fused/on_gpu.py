@@ -7,7 +7,8 @@ from minigrad.backend import Array, column_sum
 from minigrad.backend.kernels import for_each_row
 from minigrad.ops.fused.base import Fused, blank, rows
 from minigrad.ops.fused.layers import LayerNorm
-from minigrad.ops.fused.losses import CrossEntropy, LinearCrossEntropy
+from minigrad.ops.fused.linear_loss import LinearCrossEntropy
+from minigrad.ops.fused.losses import CrossEntropy
 from minigrad.ops.fused.probabilities import Softmax
 
 
