@@ -235,6 +235,6 @@ SOFTMAX = [
             "huge logits": _classifying(_far_apart),
         },
         {"smoothing": "float"},
-        forbidden=["minigrad.ops.fused.losses:cross_entropy", "minigrad.ops.fused.losses:LinearCrossEntropy"],
+        forbidden=["minigrad.ops.fused.losses:cross_entropy", "minigrad.ops.fused.linear_loss:LinearCrossEntropy"],
     ),
 ]

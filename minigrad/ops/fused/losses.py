@@ -8,13 +8,7 @@ import numpy as np
 
 from minigrad import backend, core
 from minigrad._refusals import public, refuse
-from minigrad.backend import (
-    Array,
-    across_cores,
-    dtypes,
-    row_max,
-    row_sum,
-)
+from minigrad.backend import Array, across_cores, dtypes, row_max, row_sum
 from minigrad.ops.arguments import Shape
 from minigrad.ops.compare import keep
 from minigrad.ops.fused.base import Fused, blank
