@@ -11,7 +11,7 @@ import minigrad
 from minigrad import nn
 from minigrad.backend import kernels
 from minigrad.nn import functional as F
-from minigrad.ops.fused import losses
+from minigrad.ops.fused import linear_loss
 from tests import cuda_on_cpu
 from tests.both import Maker, assert_same, plain
 
@@ -140,8 +140,8 @@ def test_smoothing_and_ignored_rows(compare, smoothing):
 
 @on_the_gpu
 def test_the_projection_fused_with_cross_entropy(compare, monkeypatch):
-    monkeypatch.setattr(losses, "CHUNK_ROWS", 4)
-    monkeypatch.setitem(losses.CHUNK_LOGITS, False, 1)
+    monkeypatch.setattr(linear_loss, "FEWEST_ROWS", 4)
+    monkeypatch.setattr(linear_loss, "GPU_LOGITS", 1)
 
     def program(make):
         x, weight, bias = (make.normal(*shape, requires_grad=True) for shape in [(9, 4), (5, 4), (5,)])

@@ -40,8 +40,9 @@ def train_until_ctrl_c(folder, step, monkeypatch):
 
 @pytest.mark.parametrize("step", [2, 10, 17])
 def test_ctrl_c_saves_and_the_run_resumes_bit_for_bit(tmp_path, monkeypatch, undisturbed, step):
+    handler = signal.getsignal(signal.SIGINT)  # Python's own, or SIG_IGN in a shell's background job
     train_until_ctrl_c(tmp_path, step, monkeypatch)
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
     transformer.train(PAIRS, tmp_path, resume=True)
     assert outcome(tmp_path) == outcome(undisturbed)
 
