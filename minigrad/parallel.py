@@ -20,7 +20,8 @@ from typing import TYPE_CHECKING, Self, TypeVar
 import numpy as np
 
 from minigrad.autograd import grad, no_grad
-from minigrad.core import Tensor
+from minigrad.backend.threads import borrowed_cores
+from minigrad.core import Tensor, wrap
 from minigrad.core.mode import mode
 from minigrad.ops.creation import tensor
 from minigrad.ops.sampling import Generator, get_rng_state, randint, set_rng_state
@@ -52,8 +53,8 @@ class Workers:
         from threadpoolctl import ThreadpoolController
 
         blas = ThreadpoolController().select(user_api="blas")
-        spare = self._cores if self.threads == 1 else 1  # Beside our threads, BLAS's own would only jostle.
-        self._cleanup.enter_context(blas.limit(limits=min([spare, *(each["num_threads"] for each in blas.info())])))
+        allowed = [each["num_threads"] for each in blas.info()]
+        self._cleanup.enter_context(blas.limit(limits=min([self._cores, *allowed])))  # the rest are other ranks'
         if self.threads > 1:
             self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self.threads, "minigrad-worker"))
         return self
@@ -119,8 +120,10 @@ class Workers:
         """This rank's terms, in the shards' order and not as they finish: rounding makes the order of a sum matter."""
         mine = list(shares) if self._ranks is None else list(shares)[self._ranks.rank :: self._ranks.size]
         if self._pool is None or mode.observers:  # A profiler or anomaly detection sees only its own thread.
-            return (term(number, shares[number]) for number in mine)
-        return self._pool.map(term, mine, [shares[number] for number in mine])
+            yield from (term(number, shares[number]) for number in mine)
+        else:
+            with borrowed_cores():  # Beside our threads, an op's own or BLAS's would only jostle.
+                yield from self._pool.map(term, mine, [shares[number] for number in mine])
 
 
 def _shares(shards: Sequence[object], sizes: Sequence[float]) -> dict[int, float]:
@@ -130,11 +133,15 @@ def _shares(shards: Sequence[object], sizes: Sequence[float]) -> dict[int, float
     return {number: size / sum(sizes) for number, size in enumerate(sizes) if size}
 
 
+@np.errstate(all="ignore")
 def _add(total: Tensor | None, term: Tensor | None) -> Tensor | None:
     """None stands for a parameter that was not used. The first term is copied, as two gradients may be one array."""
     if term is None:
         return total
-    return term.clone() if total is None else total.add_(term)
+    if total is None:
+        return wrap(term._array.copy())
+    total._array += term._array
+    return total
 
 
 def _sum_over_ranks(ranks: Intracomm, sums: Sequence[Tensor | None], like: Sequence[Tensor]) -> list[Tensor | None]:

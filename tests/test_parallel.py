@@ -132,11 +132,16 @@ def test_each_gradient_has_its_own_memory():
 
 def test_an_error_in_a_thread_is_raised_and_leaves_nothing_behind():
     weight = minigrad.ones((), requires_grad=True)
+
+    def loss_of(divisor):
+        assert blas_threads() <= {1}
+        return weight * (1 / divisor)
+
     with threadpool_limits(2):
         before = blas_threads(), threading.active_count()
         with pytest.raises(ZeroDivisionError), Workers() as workers:
-            assert workers.threads == 4 and blas_threads() <= {1}
-            workers.backward(lambda divisor: weight * (1 / divisor), [1, 0, 2], [1, 1, 1], [weight])
+            assert workers.threads == 4
+            workers.backward(loss_of, [1, 0, 2], [1, 1, 1], [weight])
         assert (blas_threads(), threading.active_count()) == before and weight.grad is None
 
 

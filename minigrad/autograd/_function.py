@@ -9,6 +9,8 @@ from minigrad._refusals import refuse
 from minigrad.core import Op, Tensor
 from minigrad.core.graph import Edge, tie_views
 from minigrad.core.mode import mode, recording
+from minigrad.core.op import to_save
+from minigrad.core.rules import Needs
 from minigrad.ops.arguments import broadcasts
 
 
@@ -107,13 +109,14 @@ class Call(Op):
         self.leaves = {place: x for place, x in enumerate(tensors) if x is not None and x.is_leaf}
         for place, x in enumerate(tensors):
             if x is not None:
-                self._save(place, x.detach() if x in index_of_output else x)  # an output's edge would make a cycle
+                edge = None if x in index_of_output else x._edge  # an output's edge would make a cycle
+                self._require_saved()[place] = to_save(x, edge)
 
     @classmethod
-    def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:  # type: ignore[override]
+    def _places_to_save(cls, needs: Needs) -> set[int]:  # type: ignore[override]
         return set()  # the context says what to save
 
-    def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
+    def _differentiate(self, grads: Mapping[int, Tensor], needs: Needs) -> Sequence[Tensor | None]:
         arrived = (grads[index] if index in grads else self._blank(index) for index in range(len(self.blanks)))
         self.ctx._tensors = [self._saved_tensor(place) for place in range(len(self.output_indices))]
         try:

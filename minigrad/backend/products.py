@@ -15,12 +15,19 @@ _SHARE = 2**22  # multiplications that are worth waking a thread for
 def matmul(a: Array, b: Array, plus: Array = None) -> Array:
     """a @ b. If they are matrices, a row `plus` may be added to each row of the result."""
     multiplications = a.size * b.shape[-1]
-    if type(a) is not np.ndarray or a.shape[:-2] != b.shape[:-2]:
+    if type(a) is not np.ndarray:
         out = a @ b
-    elif multiplications >= _SMALL and a.shape[-2] > 1:  # a single row is over too soon for any but BLAS's threads
-        return _shared(a, b, plus, _threads_for(multiplications))
-    else:  # dot is quicker to start, but may take 0 × ∞ for 0 if there is nothing to sum
-        out = a.dot(b) if a.ndim == 2 and len(b) > 1 else a @ b
+    elif multiplications < _SMALL:  # dot is quicker to start, but may take 0 × ∞ for 0 if there is nothing to sum
+        out = a.dot(b) if a.ndim == b.ndim == 2 and len(b) > 1 else a @ b
+    elif a.shape[-2] == 1 or a.shape[:-2] != b.shape[:-2]:  # a single row is over too soon for any but BLAS's threads
+        out = a @ b
+    elif multiplications < _SHARE:
+        with threads.borrowed_cores():  # only so that BLAS's threads stay asleep
+            out = a @ b
+    elif (cores := threads.allowed()) > 1:
+        return _shared(a, b, plus, min(cores, 1 + multiplications // _SHARE))
+    else:
+        out = a @ b
     return out if plus is None else np.add(out, plus, out)
 
 
@@ -44,10 +51,6 @@ def _shared(a: Array, b: Array, plus: Array, count: int) -> Array:
 
 def abreast(tasks: Sequence[Callable[[], Array]], multiplications: int) -> list[Array]:
     """Run tasks of which two are products of this size. For two threads, one each is quicker than half of both."""
-    if multiplications >= _SMALL and _threads_for(2 * multiplications) == 2:
+    if 2 * multiplications >= _SHARE and min(threads.allowed(), 1 + 2 * multiplications // _SHARE) == 2:
         return threads.share(operator.call, tasks)
     return [task() for task in tasks]
-
-
-def _threads_for(multiplications: int) -> int:
-    return min(threads.allowed(), 1 + multiplications // _SHARE)

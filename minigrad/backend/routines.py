@@ -3,14 +3,13 @@
 import contextvars
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from minigrad.backend.devices import Array, device_of, library, on_host
 from minigrad.backend.threads import BLOCK, across_cores
 
-_CACHED = 2**15  # elements
 _LONG_SUM = 4096  # terms that float32 can add one by one and still be right to about five digits
 
 
@@ -19,15 +18,6 @@ _LONG_SUM = 4096  # terms that float32 can add one by one and still be right to 
 _quiet = contextvars.Context()
 _quiet.run(np.seterr, all="ignore")
 quiet = _quiet.copy
-
-
-def in_blocks(*arrays: Array) -> Iterable[Sequence[Array]]:
-    """Matching flat pieces of same-shaped arrays, small enough that a chain of elementwise steps stays in the cache."""
-    size = arrays[0].size
-    if size <= _CACHED or not on_host(arrays[0]) or not all(x.flags.c_contiguous for x in arrays):
-        return [arrays]
-    flat = [x.reshape(-1) for x in arrays]
-    return ([x[start : start + _CACHED] for x in flat] for start in range(0, size, _CACHED))
 
 
 def erf(x: Array) -> Array:

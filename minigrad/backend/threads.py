@@ -7,12 +7,13 @@ blocks, and Python threads work through them, each with BLAS held to one thread.
 As many threads work as BLAS was allowed, so OMP_NUM_THREADS and threadpoolctl govern these too.
 """
 
+import contextlib
 import functools
 import itertools
 import math
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -56,14 +57,23 @@ def evenly(length: int, count: int) -> list[slice]:
 
 
 def share(work: Callable[[Any], Result], parts: Sequence[Any]) -> list[Result]:
-    """[work(part) for part in parts], on the cores that BLAS may use, unless another op has borrowed them."""
-    if allowed() == 1 or not _borrowing.acquire(blocking=False):
-        return [work(part) for part in parts]
-    before = {blas: blas.get_num_threads() for blas in _blas()}
+    """[work(part) for part in parts], on the cores that BLAS may use."""
+    with borrowed_cores() as cores:
+        return _side_by_side(work, parts, min(len(parts), cores)) if cores > 1 else [work(part) for part in parts]
+
+
+@contextlib.contextmanager
+def borrowed_cores() -> Iterator[int]:
+    """Hold BLAS to one thread, and give the number that it had. Meanwhile, whoever else asks gets 1."""
+    if not _borrowing.acquire(blocking=False):
+        yield 1
+        return
+    before: dict[Any, int] = {}
     try:
-        for blas in before:
+        for blas in _blas():
+            before[blas] = blas.get_num_threads()
             blas.set_num_threads(1)
-        return _side_by_side(work, parts, min(len(parts), *before.values()))
+        yield min(before.values(), default=1)
     finally:
         for blas, threads in before.items():
             blas.set_num_threads(threads)
@@ -94,7 +104,7 @@ def _side_by_side(work: Callable[[Any], Result], parts: Sequence[Any], threads: 
 
 def allowed() -> int:
     """How many threads BLAS may use at the moment: 1, if it is not a kind that threadpoolctl can hold back."""
-    return min([blas.get_num_threads() for blas in _blas()], default=1)
+    return 1 if _borrowing.locked() else min([blas.get_num_threads() for blas in _blas()], default=1)
 
 
 @functools.cache

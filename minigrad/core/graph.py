@@ -23,6 +23,7 @@ class Node:
 
     birth: int  # a tick of the clock; a node is always younger than its inputs
     edges: Sequence[Edge | None] = ()  # where each input came from; None if it needs no gradient
+    needs: tuple[bool, ...] = ()  # whether each input has an edge
     keepers: Mapping[int, weakref.ref[Tensor]] = {}  # by output: the tensor whose `.grad` wants its gradient
     hooks: Mapping[int, dict[object, Callable[[Tensor], Tensor | None]]] = {}  # by output: who may change it
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +10,11 @@ from minigrad import core
 from minigrad.backend import Array, quiet
 from minigrad.core.graph import Edge, Node, Version, clock, tie_views
 from minigrad.core.mode import mode
+from minigrad.core.rules import OUT, Needs, Rule, only_arithmetic, rules_of
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
 
-OUT = -1  # the place of the output among an op's values, after the inputs
 Saved = tuple[Array, Version, int, Edge | None]  # a value, its write counter, the count when saved, and its history
 
 
@@ -74,66 +73,64 @@ class Op(Node):
         for x in inputs:
             edges.append(edge := x._history())
             needs.append(edge is not None)
-        if not any(needs):
+        if True not in needs:
             return
-        self.birth, self.edges, self.saved = next(clock), edges, {}
+        self.birth, self.edges, self.needs = next(clock), edges, tuple(needs)
         for index, out in enumerate(outputs):
-            if out._array.dtype.kind == "f":
-                out._edge = Edge(self, index, out._array.shape, out._array.dtype)
-        for place in self._places_to_save(tuple(needs)):
-            self._save(place, outputs[0] if place == OUT else inputs[place])
+            if (dtype := out._array.dtype).kind == "f":
+                out._edge = Edge(self, index, out._array.shape, dtype)
+        self.saved = saved = {}
+        for place in self._places_to_save(self.needs):  # the output's edge leads back here, and would make a cycle
+            saved[place] = to_save(outputs[0], None) if place == OUT else to_save(inputs[place], edges[place])
 
-    def _save(self, place: int, tensor: Tensor) -> None:
-        array, version = tensor._array, tensor._version
-        if version.lent or array.dtype.kind == "i":  # NumPy's writes go uncounted: copy what it holds, and all indices
-            array = array.copy()
-        edge = None if place == OUT else tensor._edge  # the output's edge leads back here, and would make a cycle
-        self._require_saved()[place] = array, version, version.writes, edge
+    @classmethod
+    @functools.cache
+    def _rules(cls, needs: Needs) -> list[Rule]:
+        return rules_of(cls, needs)
+
+    @classmethod
+    @functools.cache
+    def _places_to_save(cls, needs: Needs) -> set[int]:
+        return {place for *_, reads in cls._rules(needs) for place in reads}
 
     # Backward
 
-    def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
+    def _differentiate(self, grads: Mapping[int, Tensor], needs: Needs) -> Sequence[Tensor | None]:
         """From the gradients of the outputs, by index, to those of the inputs that need one."""
-        if self.pieces is None:
-            return self._run_rules(grads[0], needs)
-        like = next(iter(grads.values()))
-        pieces = [grads[i] if i in grads else like.new_zeros(shape) for i, shape in enumerate(self.pieces)]
-        return self._run_rules(pieces, needs)
-
-    def _run_rules(self, grad: Any, needs: Sequence[bool]) -> Sequence[Any]:
-        results = []
-        for place, (name, reads) in enumerate(self._rules(len(needs))):
+        grad: Any = grads[0] if self.pieces is None else _with_zeros(grads, self.pieces)
+        bare = self.pieces is None and not mode.grad_enabled
+        results: list[Tensor | None] = [None] * len(needs)
+        for place, name, reads in self._rules(needs):
+            rule = getattr(self, name)
             if name == "backward":
-                return self._run_rule(grad, name, reads)
-            results.append(self._run_rule(grad, name, reads) if needs[place] else None)
+                return rule(grad, *map(self._restore, reads))
+            if bare and only_arithmetic(rule):  # a short cut: arrays are much quicker, and nothing is being recorded
+                result = rule(grad._array, *self._saved_arrays(reads)) if reads else rule(grad._array)
+                results[place] = grad if result is grad._array else core.wrap(result)
+            else:
+                results[place] = rule(grad, *map(self._restore, reads))
         return results
 
-    def _run_rule(self, grad: Any, name: str, reads: list[int]) -> Any:
-        rule = getattr(self, name)
-        calls = rule.__code__.co_names or rule.__code__.co_freevars  # what it names besides its parameters
-        if calls or mode.grad_enabled or self.pieces or name == "backward":
-            return rule(grad, *map(self._restore, reads))
-        # A short cut: a rule that calls nothing is only arithmetic, which is much quicker on the bare arrays.
-        result = rule(grad._array, *map(self._saved_array, reads))
-        return grad if result is grad._array else core.wrap(result)
-
     def _restore(self, place: int) -> Tensor:
-        array = self._saved_array(place)
+        [array] = self._saved_arrays([place])
         _, version, _, edge = self._require_saved()[place]
         tensor = core.wrap(array, version)
         if mode.grad_enabled:  # this backward pass is itself being recorded
             tensor._edge = Edge(self, 0, array.shape, array.dtype) if place == OUT else edge
         return tensor
 
-    def _saved_array(self, place: int) -> Array:
-        array, version, writes, _ = self._require_saved()[place]
-        if version.writes != writes:
-            raise RuntimeError(
-                f"The gradient of {self.title} needs its {'output' if place == OUT else f'input {place}'}, of shape "
-                f"{list(array.shape)}, which has since been modified by an inplace operation. Write `x = x + y` for "
-                "`x += y`, change a clone(), or call backward() before the optimiser's step."
-            )
-        return array
+    def _saved_arrays(self, places: Sequence[int]) -> list[Array]:
+        arrays = []
+        for place in places:
+            array, version, writes, _ = self._require_saved()[place]
+            if version.writes != writes:
+                raise RuntimeError(
+                    f"The gradient of {self.title} needs its {'output' if place == OUT else f'input {place}'}, of "
+                    f"shape {list(array.shape)}, which has since been modified by an inplace operation. Write "
+                    "`x = x + y` for `x += y`, change a clone(), or call backward() before the optimiser's step."
+                )
+            arrays.append(array)
+        return arrays
 
     def _require_saved(self) -> dict[int, Saved]:
         if self.saved is None:
@@ -160,29 +157,15 @@ class Op(Node):
     def __repr__(self) -> str:
         return f"<{self.title}Backward0>"
 
-    # Reading the subclass's signatures, once
 
-    @classmethod
-    @functools.cache
-    def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:
-        rules = zip(needs, cls._rules(len(needs)), strict=True)
-        return {place for need, (_, reads) in rules if need for place in reads}
+def to_save(tensor: Tensor, edge: Edge | None) -> Saved:
+    array, version = tensor._array, tensor._version
+    if version.lent or array.dtype.kind == "i":  # NumPy's writes go uncounted: copy what it holds, and all indices
+        array = array.copy()
+    return array, version, version.writes, edge
 
-    @classmethod
-    @functools.cache
-    def _rules(cls, count: int) -> list[tuple[str, list[int]]]:
-        """For each of `count` inputs: the name of its rule, and the places of the values that the rule reads.
 
-        Mul has forward(x, y), backward_x(grad, y) and backward_y(grad, x): [("backward_x", [1]), ("backward_y", [0])].
-        """
-        _self, *names = inspect.signature(cls.forward).parameters
-        names = (names + names[-1:] * count)[:count]  # *indices names all the remaining inputs
-        places = [*enumerate(names), (OUT, "out")]
-        rules = {}
-        for name in set(names):
-            rule = "backward" if hasattr(cls, "backward") else f"backward_{name}"
-            wanted: list[str] = []  # an input that cannot have a gradient, such as a mask, has no rule
-            if hasattr(cls, rule):
-                _self, _grad, *wanted = inspect.signature(getattr(cls, rule)).parameters
-            rules[name] = rule, [place for word in wanted for place, each in places if each == word]
-        return [rules[name] for name in names]
+def _with_zeros(grads: Mapping[int, Tensor], shapes: Sequence[tuple[int, ...]]) -> list[Tensor]:
+    """A gradient for each of several outputs, though some were never used."""
+    like = next(iter(grads.values()))
+    return [grads[index] if index in grads else like.new_zeros(shape) for index, shape in enumerate(shapes)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
+from numpy import asarray, generic, ndarray
 
 from minigrad import ops
 from minigrad._refusals import public
@@ -105,8 +105,8 @@ class Tensor(Methods):
 
 def wrap(array: Array, version: Version | None = None) -> Tensor:
     """A tensor around an array, with no copy and no history."""
-    if type(array) is not np.ndarray and isinstance(array, np.generic):  # NumPy turns 0-d arrays into scalars
-        array = np.asarray(array)
+    if type(array) is not ndarray and isinstance(array, generic):  # NumPy turns 0-d arrays into scalars
+        array = asarray(array)
     tensor = object.__new__(Tensor)
     tensor._array, tensor._version = array, version or Version()
     tensor._edge = tensor._view = None

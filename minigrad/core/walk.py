@@ -18,6 +18,7 @@ from minigrad.backend import keep_freed_memory
 from minigrad.core.graph import Edge, Node
 from minigrad.core.mode import mode, recording
 from minigrad.core.op import Op
+from minigrad.core.rules import Needs
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -55,23 +56,22 @@ def backward(
     """Send each seed back from its output, and deliver the gradients of the inputs: by default, of all the leaves."""
     keep_freed_memory()
     roots = [_edge_of(output) for output in outputs]
-    order, wanted = _plan([root.node for root in roots], inputs)
-    planned = set(order)
+    plan, wanted = _plan([root.node for root in roots], inputs)
     grads: Gradients = {}
     with recording(create_graph):  # rules are written on tensors, so recording them gives higher derivatives
         for root, seed in zip(roots, seeds, strict=True):
             _send(seed, root, grads)
-        for node in order:
-            if node not in grads:
+        for node, needs in plan.items():
+            arrived = grads.pop(node, None)  # complete, because every node that used this one has had its turn
+            if arrived is None:
                 continue
-            arrived = grads.pop(node)  # complete, because every node that used this one has had its turn
             if node.hooks:
                 _run_hooks(node, arrived)
             for index, tensor in wanted.get(node, ()):
                 if index in arrived:
                     (deliver or _add_to_grad)(tensor, arrived[index])
-            if isinstance(node, Op):
-                _step_back(node, arrived, grads, planned, retain_graph)
+            if isinstance(node, Op) and True in needs:
+                _step_back(node, arrived, needs, grads, retain_graph)
 
 
 def gradients(
@@ -96,15 +96,12 @@ def _add_to_grad(tensor: Tensor, grad: Tensor) -> None:
         tensor._grad = tensor._grad + grad
 
 
-def _step_back(op: Op, arrived: dict[int, Tensor], grads: Gradients, planned: set[Node], retain_graph: bool) -> None:
+def _step_back(op: Op, arrived: dict[int, Tensor], needs: Needs, grads: Gradients, retain_graph: bool) -> None:
     """Run the op's rules, for those inputs that the walk will go on to, and send each result on its way."""
-    needs = [edge is not None and edge.node in planned for edge in op.edges]
-    if not any(needs):
-        return
-    for observer in mode.observers:
+    for observer in (observers := mode.observers):
         observer.before_backward(op, arrived)
     input_grads = op._differentiate(arrived, needs)
-    for observer in mode.observers:
+    for observer in observers:
         observer.after_backward(op, arrived, input_grads)
     if not retain_graph:
         op._free()
@@ -117,32 +114,34 @@ def _send(grad: Tensor, edge: Edge, grads: Gradients) -> None:
     """A tensor that was used several times gets the sum of the gradients, and broadcasting is using many times."""
     if grad._array.shape != edge.shape:  # a [3] that was stretched to [2, 3] gets the sum of both rows
         grad = grad.sum_to_size(edge.shape)
-    if grad._array.dtype != edge.dtype:
+    if grad._array.dtype is not edge.dtype:
         grad = grad._copy(edge.dtype)
     arrived = grads.setdefault(edge.node, {})
-    if (earlier := arrived.get(edge.index)) is not None:
+    if edge.index in arrived:
+        earlier = arrived[edge.index]
         grad = earlier + grad if mode.grad_enabled else core.wrap(earlier._array + grad._array)  # the same, quicker
     arrived[edge.index] = grad
 
 
-def _plan(roots: list[Node], inputs: Sequence[Tensor] | None) -> tuple[list[Node], Wanted]:
-    """Which nodes to visit, in order, and at which of their outputs to collect a tensor's gradient."""
+def _plan(roots: list[Node], inputs: Sequence[Tensor] | None) -> tuple[dict[Node, Needs], Wanted]:
+    """The nodes to visit, in order, each with the inputs to go on to; and the outputs at which to collect gradients."""
+    plan: dict[Node, Needs] = {}
     wanted: Wanted = {}
     if inputs is None:
-        order = topological_order(roots)
-        for node in order:
-            for index, keeper in node.keepers.items():
-                if (tensor := keeper()) is not None and tensor.requires_grad:
+        for node in topological_order(roots):
+            plan[node] = node.needs
+            for index in node.keepers:
+                if (tensor := node.keepers[index]()) is not None and tensor.requires_grad:
                     wanted.setdefault(node, []).append((index, tensor))
-        return order, wanted
+        return plan, wanted
     for tensor in dict.fromkeys(inputs):
         edge = _edge_of(tensor)
         wanted.setdefault(edge.node, []).append((edge.index, tensor))
-    order, useful = topological_order(roots, oldest=min(node.birth for node in wanted)), set(wanted)
-    for node in reversed(order):  # a node is worth a visit only if it leads to an input
-        if any(edge and edge.node in useful for edge in node.edges):
-            useful.add(node)
-    return [node for node in order if node in useful], wanted
+    for node in reversed(topological_order(roots, oldest=min(node.birth for node in wanted))):
+        needs = tuple([edge is not None and edge.node in plan for edge in node.edges])
+        if True in needs or node in wanted:  # a node is worth a visit only if it leads to an input
+            plan[node] = needs
+    return dict(reversed(plan.items())), wanted
 
 
 def _run_hooks(node: Node, grads: dict[int, Tensor]) -> None:

@@ -9,7 +9,7 @@ from minigrad.backend import dtype_of
 from minigrad.core import Observer, Op, Tensor
 from minigrad.core.graph import Edge
 from minigrad.core.mode import recording
-from minigrad.core.op import OUT
+from minigrad.core.rules import OUT, rule_for
 from minigrad.explain._forward import Forward
 from minigrad.explain._record import Call, Record, Send
 from minigrad.explain._summary import heads_of, summarise
@@ -69,7 +69,7 @@ class Backward(Observer):
         if isinstance(op, FunctionCall):
             rule, reads = "backward", call.saved
         else:
-            rule, places = op._rules(len(call.inputs))[place]
+            _, rule, places = rule_for(op, place)
             reads = [call.outputs[0] if each == OUT else call.inputs[each] for each in places]
         return Send(place, rule, reads, None if slope is None else summarise(slope), returned, contribution, total)
 
@@ -90,4 +90,4 @@ def _local_derivatives(op: Op, grads: Mapping[int, Tensor]) -> Sequence[Tensor |
     is_elementwise = type(op).__module__.rpartition(".")[2] in ELEMENTWISE
     if isinstance(op, FunctionCall) or op.pieces or not (is_elementwise or grads[0].numel() == 1):
         return [None] * len(op.edges)
-    return op._differentiate({0: grads[0].new_ones(grads[0].shape)}, [bool(edge) for edge in op.edges])
+    return op._differentiate({0: grads[0].new_ones(grads[0].shape)}, op.needs)

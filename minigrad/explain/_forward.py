@@ -9,7 +9,7 @@ from typing import Any
 from minigrad.autograd._function import Call as FunctionCall
 from minigrad.core import Observer, Op, Tensor
 from minigrad.core.graph import Edge
-from minigrad.core.op import OUT
+from minigrad.core.rules import OUT
 from minigrad.explain import _stack
 from minigrad.explain._lessons import author_of, lesson_of, options_of, roles_of
 from minigrad.explain._record import Attention, Call, Group, Record, Value

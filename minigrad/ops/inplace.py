@@ -13,7 +13,8 @@ from minigrad._refusals import public, refuse
 from minigrad.backend import Array
 from minigrad.core.graph import Edge
 from minigrad.core.mode import mode, recording
-from minigrad.core.op import OUT, Op
+from minigrad.core.op import Op, to_save
+from minigrad.core.rules import OUT
 from minigrad.ops.compare import fill_value
 from minigrad.ops.index import Put, Take
 from minigrad.ops.promotion import Operand
@@ -81,7 +82,7 @@ _LOCKED_VIEW = (
 
 def _take_history(target: Tensor, result: Tensor) -> None:
     if (op := result.grad_fn) and op.saved and OUT in op.saved:
-        op._save(OUT, target)  # the output lives there now
+        op.saved[OUT] = to_save(target, None)  # the output lives there now
     if view := target._view:  # base[positions] = result; the view itself catches up when it is next used
         positions = _positions(view.base, target)
         result = Put.apply(view.base.flatten(), result, positions).reshape(view.base.shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -30,9 +31,10 @@ if TYPE_CHECKING:
     from minigrad.core import Tensor
 
 
-def _reflected(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """Python asks for `2 - x` as `x.__rsub__(2)`."""
-    return lambda self, other: function(other, self)
+def _operator(function: Callable[..., Tensor]) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
+    """Python asks for `x - 2` as `x.__sub__(2)`, and for `2 - x` as `x.__rsub__(2)`. Neither has keywords to guard."""
+    bare = inspect.unwrap(function)
+    return bare, lambda self, other: bare(other, self)
 
 
 def _shaped_as(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -239,14 +241,16 @@ class Methods(Protocols):
     squeeze_, unsqueeze_, detach_ = inplace.reshaping(squeeze), inplace.reshaping(unsqueeze), inplace.detach_
     _copy = convert._copy
 
-    __add__, __radd__, __iadd__ = add, _reflected(add), add_
-    __sub__, __rsub__, __isub__ = sub, _reflected(sub), sub_
-    __mul__, __rmul__, __imul__ = mul, _reflected(mul), mul_
-    __truediv__, __rtruediv__, __itruediv__ = div, _reflected(div), div_
-    __floordiv__, __rfloordiv__, __ifloordiv__ = floor_divide, _reflected(floor_divide), floor_divide_
-    __mod__, __rmod__, __imod__ = remainder, _reflected(remainder), remainder_
-    __pow__, __rpow__, __ipow__ = pow, _reflected(pow), pow_
-    __matmul__, __rmatmul__ = matmul, _reflected(matmul)
+    __add__, __radd__ = _operator(add)
+    __sub__, __rsub__ = _operator(sub)
+    __mul__, __rmul__ = _operator(mul)
+    __truediv__, __rtruediv__ = _operator(div)
+    __floordiv__, __rfloordiv__ = _operator(floor_divide)
+    __mod__, __rmod__ = _operator(remainder)
+    __pow__, __rpow__ = _operator(pow)
+    __iadd__, __isub__, __imul__, __itruediv__ = add_, sub_, mul_, div_
+    __ifloordiv__, __imod__, __ipow__ = floor_divide_, remainder_, pow_
+    __matmul__, __rmatmul__ = matmul, lambda self, other: linalg.matmul(other, self)
     __and__, __rand__, __iand__ = bitwise_and, bitwise_and, in_place(bitwise_and)
     __or__, __ror__, __ior__ = bitwise_or, bitwise_or, in_place(bitwise_or)
     __xor__, __rxor__, __ixor__ = bitwise_xor, bitwise_xor, in_place(bitwise_xor)

@@ -42,7 +42,7 @@ def pair(x: Any, y: Any) -> tuple[Tensor, ...]:
     if isinstance(x, core.Tensor):
         a = x._array
         if isinstance(y, core.Tensor):
-            if a.dtype == y._array.dtype and type(a) is type(y._array):
+            if a.dtype is y._array.dtype and type(a) is type(y._array):
                 return x, y
         elif a.dtype.char in _HOLDS.get(type(y), "") and type(a) is np.ndarray and abs(y) < 1e18:
             return x, core.wrap(np.array(y, a.dtype))

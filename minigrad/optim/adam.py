@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad._refusals import public
-from minigrad.backend import Array, in_blocks
+from minigrad.backend import Array, across_cores
 from minigrad.core import wrap
 from minigrad.optim.flat import Job, bundled
 from minigrad.optim.on_gpu import adam_by_kernel
@@ -50,15 +50,17 @@ class Adam(Optimizer):
         if adam_by_kernel(weight, grad, state, group, t):
             return
 
-        for w, g, m, v, *peak in in_blocks(weight, grad, *[state[name]._array for name in means]):
+        def update(w: Array, g: Array, m: Array, v: Array, peak: Array = None) -> None:
             if decay and group["decoupled_weight_decay"]:
                 w *= 1 - lr * decay
             elif decay:
                 g = g + decay * w
             _update_means(m, v, g, beta1, beta2)
-            if peak:  # AMSGrad: the divisor never shrinks (Reddi, Kale and Kumar, 2018)
-                v = np.maximum(peak[0], v, out=peak[0])
+            if peak is not None:  # AMSGrad: the divisor never shrinks (Reddi, Kale and Kumar, 2018)
+                v = np.maximum(peak, v, out=peak)
             _descend(w, m, v, t, lr, beta1, beta2, float(group["eps"]))
+
+        across_cores(update, weight, grad, *[state[name]._array for name in means], intact=0)
 
     def _bundled(self, jobs: list[Job], group: Group) -> Iterable[Job]:
         return bundled(jobs, _means_of(group))
@@ -72,14 +74,20 @@ def _update_means(m: Array, v: Array, g: Array, beta1: float, beta2: float) -> N
     """Move the running means of the gradient and of its square towards g and g², in place."""
     m *= beta1
     m += (1 - beta1) * g
+    square = np.square(g)
+    square *= 1 - beta2
     v *= beta2
-    v += (1 - beta2) * g * g
+    v += square
 
 
 def _descend(w: Array, m: Array, v: Array, t: float, lr: float, beta1: float, beta2: float, eps: float) -> None:
     """Take step number t, in place. The hats are folded into two numbers, to spare two passes over the arrays."""
     m_shortfall, root_v_shortfall = 1 - beta1**t, math.sqrt(1 - beta2**t)
-    w -= lr * root_v_shortfall / m_shortfall * m / (np.sqrt(v) + eps * root_v_shortfall)
+    divisor = np.sqrt(v)
+    divisor += eps * root_v_shortfall
+    step = m / divisor
+    step *= lr * root_v_shortfall / m_shortfall
+    w -= step
 
 
 class AdamW(Adam):

@@ -13,6 +13,7 @@ from minigrad import core
 from minigrad.backend import Array, kernels
 from minigrad.core.mode import mode
 from minigrad.core.op import Op
+from minigrad.core.rules import Needs
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -39,20 +40,26 @@ class Fused(Op):
 
     @classmethod
     @functools.cache
-    def _places_to_save(cls, needs: tuple[bool, ...]) -> set[int]:
+    def _places_to_save(cls, needs: Needs) -> set[int]:
         return super()._places_to_save(needs) | set(range(len(needs)))  # the definition reads every input
 
-    def _differentiate(self, grads: Mapping[int, Tensor], needs: Sequence[bool]) -> Sequence[Tensor | None]:
+    def _differentiate(self, grads: Mapping[int, Tensor], needs: Needs) -> Sequence[Tensor | None]:
         if mode.grad_enabled:
             return self._differentiate_definition(grads[0], needs)
         self._require_saved()
         results = self._run_rules(grads[0]._array, needs)[: len(needs)]  # an optional input may have been left out
         return [None if x is None else core.wrap(x) for x in results]
 
-    def _run_rule(self, grad: Array, name: str, reads: list[int]) -> Any:
-        return getattr(self, name)(grad, *map(self._saved_array, reads))
+    def _run_rules(self, grad: Array, needs: Needs) -> Sequence[Array]:
+        results = [None] * len(needs)
+        for place, name, reads in self._rules(needs):
+            result = getattr(self, name)(grad, *self._saved_arrays(reads))
+            if name == "backward":
+                return result
+            results[place] = result
+        return results
 
-    def _differentiate_definition(self, grad: Tensor, needs: Sequence[bool]) -> Sequence[Tensor | None]:
+    def _differentiate_definition(self, grad: Tensor, needs: Needs) -> Sequence[Tensor | None]:
         inputs = [self._restore(place)[...] for place in range(len(needs))]  # fresh views: f(x, x) has two roles for x
         wanted = [x for x, need in zip(inputs, needs, strict=True) if need]
         found = core.gradients([self.definition(*inputs)], [grad], wanted, retain_graph=True, create_graph=True)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad._refusals import public, refuse
 from minigrad.backend import Array, abreast, across_cores, add_rows, column_sum, matmul, on_host, row_dot, row_sum
+from minigrad.core.rules import Needs
 from minigrad.ops.arguments import integers
 from minigrad.ops.fused.base import Fused, blank, rows
 from minigrad.ops.index import derived, require_indices
@@ -38,12 +39,14 @@ class Linear(Fused):
     def backward_bias(self, grad: Array) -> Array:
         return column_sum(rows(grad))
 
-    def _run_rules(self, grad: Array, needs: Sequence[bool]) -> Sequence[Array]:
+    def _run_rules(self, grad: Array, needs: Needs) -> Sequence[Array]:
         """The two products need nothing from each other, so large ones can run side by side."""
-        if not (needs[0] and needs[1] and grad.size > 4096 and on_host(grad)):
-            return super()._run_rules(grad, needs)
-        rules = [partial(self._run_rule, grad, *rule) for rule in self._rules(len(needs))]
-        return abreast(rules, multiplications=grad.size * self.input_shape[-1])
+        if not (grad.size > 4096 and all(needs) and on_host(grad)):
+            return Fused._run_rules(self, grad, needs)
+        x, weight = self._saved_arrays([0, 1])
+        rules = [partial(self.backward_x, grad, weight), partial(self.backward_weight, grad, x)]
+        rules += [partial(self.backward_bias, grad)] * (len(needs) - 2)
+        return abreast(rules, multiplications=grad.size * x.shape[-1])
 
 
 class Embedding(Fused):
@@ -95,16 +98,18 @@ class LayerNorm(Fused):
 
     def backward(self, grad: Array, weight: Array) -> list[Array]:
         def send_back(grad: Array, normed: Array, scale: Array, grad_x: Array) -> tuple[Array, Array]:
+            terms = grad * normed
+            shares = column_sum(terms), column_sum(grad)  # this block's, of dL/dw and dL/db
             g = np.multiply(grad, weight, out=grad_x)
-            through_spread = normed * (row_dot(g, normed) / len(weight))
-            g -= row_sum(g) / len(weight)
-            g -= through_spread
+            g -= grad @ averaging
+            g -= np.multiply(normed, terms @ averaging, out=terms)
             g *= scale
-            return column_sum(grad * normed), column_sum(grad)  # this block's shares of dL/dw and dL/db
+            return shares
 
+        averaging = weight[:, None] / len(weight)  # a row times this is the mean of w times that row
         grad_x = blank(rows(grad))
         shares = across_cores(send_back, rows(grad), *self.kept, grad_x)
-        return [grad_x.reshape(grad.shape), *(reduce(np.add, each) for each in zip(*shares, strict=True))]
+        return [grad_x.reshape(grad.shape), *(shares[0] if len(shares) == 1 else np.sum(shares, axis=0))]
 
 
 @public

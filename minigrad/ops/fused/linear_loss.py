@@ -32,7 +32,7 @@ class LinearCrossEntropy(Fused):
     """
 
     smoothing: float
-    needs: Sequence[bool]  # whether x, the weight and the bias will want gradients
+    wanted: Sequence[bool]  # whether x, the weight and the bias will want gradients
 
     def definition(self, x: Tensor, weight: Tensor, bias: Tensor, target: Tensor, counted: Tensor) -> Tensor:
         return keep(CrossEntropy.apply(x @ weight.mT + bias, target, smoothing=self.smoothing), counted).sum()
@@ -43,11 +43,11 @@ class LinearCrossEntropy(Fused):
         for chunk in evenly(len(x), math.ceil(len(x) / height)):
             grad = logits = matmul(x[chunk], weight.T, plus=bias if bias.ndim else None)
             losses.append(self._chunk_losses(logits, target[chunk], counted[chunk]))  # and fills in grad
-            if self.needs[0]:
+            if self.wanted[0]:
                 grad_x.append(matmul(grad, weight))
-            if self.needs[1]:
+            if self.wanted[1]:
                 grad_weight = _accumulate(grad_weight, matmul(grad.T, x[chunk]))
-            if self.needs[2]:
+            if self.wanted[2]:
                 grad_bias = _accumulate(grad_bias, column_sum(grad))
         self.kept = np.concatenate(grad_x) if grad_x else None, grad_weight, grad_bias
         return keep_where(np.concatenate(losses), counted).sum()
@@ -58,7 +58,7 @@ class LinearCrossEntropy(Fused):
     def _chunk_losses(self, logits: Array, target: Array, counted: Array) -> Array:
         """Each row's loss. If any gradient is needed, that of the logits takes their place."""
         losses = row_losses(logits, target, self.smoothing, odds=logits)
-        if any(self.needs):
+        if any(self.wanted):
             odds_to_gradient(logits, target, self.smoothing, counted.astype(logits.dtype))
         return losses
 
@@ -92,9 +92,9 @@ def linear_cross_entropy(
         return cross_entropy(logits, target, weight, None, ignore_index, None, reduction, label_smoothing)
     require_floats("linear_cross_entropy", *operands)
     classes, counted = read_target("linear_cross_entropy", (len(input), len(linear_weight)), target, ignore_index)
-    needs = [core.mode.grad_enabled and x.requires_grad for x in operands]
+    wanted = [core.mode.grad_enabled and x.requires_grad for x in operands]
     op = LinearCrossEntropy.for_input(input)
-    total = op.apply(*operands, classes, counted, smoothing=float(label_smoothing), needs=needs)
+    total = op.apply(*operands, classes, counted, smoothing=float(label_smoothing), wanted=wanted)
     if reduction == "sum":
         return total
     count = count_of(counted, input)

@@ -38,7 +38,7 @@ class CrossEntropy(Fused):
 
     def backward_logits(self, grad: Array, target: Array) -> Array:
         if self.kept is None:  # the first pass through a retained graph used it up
-            self.forward(self._saved_array(0), target)
+            self.forward(*self._saved_arrays([0, 1]))
         odds, self.kept = self.kept, None  # often the largest array of all, so the gradient takes its place
         return odds_to_gradient(odds, target, self.smoothing, grad)
 

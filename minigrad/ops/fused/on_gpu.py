@@ -50,7 +50,7 @@ class CrossEntropyKernel(CrossEntropy):
 class LinearCrossEntropyKernel(LinearCrossEntropy):
     def _chunk_losses(self, logits: Array, target: Array, counted: Array) -> Array:
         losses, peaks, totals = _losses_peaks_and_totals(logits, target, self.smoothing)
-        if any(self.needs):
+        if any(self.wanted):
             grad = counted.astype(logits.dtype)
             for_each_row("cross_entropy_backward", [logits, target, grad, peaks, totals], [logits], self.smoothing)
         return losses
