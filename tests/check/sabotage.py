@@ -21,7 +21,14 @@ WAYS = {
     "0.01 added": lambda grad: grad + 0.01,
 }
 # By each rule that serves several inputs
-GRADIENTS_RETURNED = {"Attention": 4, "LayerNorm": 3, "LinearCrossEntropy": 3, "Cat": 2, "Stack": 2}
+GRADIENTS_RETURNED = {
+    "Attention": 4,
+    "AttentionWithDropout": 4,
+    "LayerNorm": 3,
+    "LinearCrossEntropy": 3,
+    "Cat": 2,
+    "Stack": 2,
+}
 
 
 def _descendants(cls):

@@ -102,10 +102,11 @@ def peak_bytes(run):
         tracemalloc.stop()
 
 
-def test_attention_takes_memory_in_proportion_to_its_length():
+@pytest.mark.parametrize("dropout_p", [0, 0.1])
+def test_attention_takes_memory_in_proportion_to_its_length(dropout_p):
     def peak(length):
         x = minigrad.randn(1, 2, length, 8, requires_grad=True)
-        return peak_bytes(lambda: F.scaled_dot_product_attention(x, x, x, is_causal=True).sum().backward())
+        return peak_bytes(lambda: F.scaled_dot_product_attention(x, x, x, None, dropout_p, True).sum().backward())
 
     assert peak(4096) < 9 * peak(512)
 

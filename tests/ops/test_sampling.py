@@ -83,3 +83,31 @@ def test_attention_dropout_has_the_gradient_of_its_own_mask(device):
     fast, defined = (minigrad.autograd.grad(program(minigrad, x).sum(), x, create_graph=on)[0] for on in (False, True))
     assert minigrad.allclose(fast, defined)
     assert not minigrad.allclose(program(minigrad, x), F.scaled_dot_product_attention(x, x * 2, x + 1))
+
+
+def attention_survivors(p, device):
+    """With equal scores and V = I, the output is the mask itself, over (1 − p) times the length."""
+    zeros, identity = minigrad.zeros(2, 3, 400, 1, device=device), minigrad.eye(400, device=device)
+    return F.scaled_dot_product_attention(zeros, zeros, identity, dropout_p=p).cpu().numpy() * 400
+
+
+@pytest.mark.parametrize("p", [0.1, 0.5, 0.9])
+def test_attention_drops_weights_as_independent_coins_would(p, device):
+    minigrad.manual_seed(0)
+    scaled = attention_survivors(p, device)
+    kept = scaled != 0
+    np.testing.assert_allclose(scaled[kept], 1 / (1 - p), rtol=1e-5)
+    z = (kept - (1 - p)) / np.sqrt(p * (1 - p))  # mean 0 and variance 1, if all is well
+    neighbours = [z * np.roll(z, 1, axis) for axis in (1, 2, 3)]
+    corners = neighbours[1] * np.roll(neighbours[1], 1, 3)  # three corners of a rectangle fix the fourth's product
+    for statistic in (z, *neighbours, corners):
+        assert abs(statistic.mean()) < 4 / np.sqrt(z.size)
+    for axis in (2, 3):
+        assert (z.sum(axis) / 20).std() == pytest.approx(1, abs=0.06)
+
+
+def test_attention_dropout_at_its_limits(device):
+    assert not attention_survivors(1.0, device).any()
+    assert attention_survivors(1e-12, device).all()
+    with pytest.raises(ValueError, match="dropout_p must be between 0 and 1"):
+        attention_survivors(1.5, device)

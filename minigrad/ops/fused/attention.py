@@ -11,10 +11,10 @@ from minigrad import core
 from minigrad._refusals import public
 from minigrad.backend import Array, across_cores, dtypes, row_dot
 from minigrad.ops.arguments import Shape, broadcasts
-from minigrad.ops.fused.activations import draw_mask
 from minigrad.ops.fused.base import Fused, blank
 from minigrad.ops.fused.strips import Strip, hide_the_future, softmax_or_zero, strips_of
 from minigrad.ops.promotion import require_floats
+from minigrad.ops.sampling import randint
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -45,29 +45,27 @@ class Attention(Fused):
         weights = scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
         return (weights if keep is None else weights * keep * self.dropout_scale) @ value
 
-    def forward(self, query: Array, key: Array, value: Array, mask: Array, keep: Array = None) -> Array:
-        strips, shape = strips_of(query, key, self.causal)
-        size = math.prod(shape) + query.size
+    def forward(self, query: Array, key: Array, value: Array, mask: Array, *draws: Array) -> Array:
+        strips, shape, size = strips_of(query, key, self.causal)
         self.kept = blank(query, shape) if len(strips) == 1 else None
 
-        def attend(query: Array, key: Array, value: Array, mask: Array, keep: Array, kept: Array, out: Array) -> None:
+        def attend(query: Array, key: Array, value: Array, mask: Array, kept: Array, out: Array, *draws: Array) -> None:
             for strip in strips:
                 weights = self._weights(query, key, mask, strip, out=kept)
-                np.matmul(self._dropped(weights, keep, strip), value[strip.keys], out=out[strip.queries])
+                np.matmul(self._dropped(weights, strip, *draws), value[strip.keys], out=out[strip.queries])
 
         out = blank(query, query.shape[:-1] + value.shape[-1:])
-        across_cores(attend, query, key, value, mask, keep, self.kept, out, intact=2, size=size)
+        across_cores(attend, query, key, value, mask, self.kept, out, *draws, intact=2, size=size)
         return out
 
-    def backward(self, grad: Array, query: Array, key: Array, value: Array, mask: Array, keep: Array = None) -> Arrays:
-        strips, shape = strips_of(query, key, self.causal)
-        size = math.prod(shape) + query.size
+    def backward(self, grad: Array, query: Array, key: Array, value: Array, mask: Array, *draws: Array) -> Arrays:
+        strips, shape, size = strips_of(query, key, self.causal)
 
         def send_back(grad: Array, query: Array, key: Array, value: Array, mask: Array, *others: Array) -> None:
-            keep, kept, grad_query, grad_key, grad_value, grad_mask = others
+            kept, grad_query, grad_key, grad_value, grad_mask, *draws = others
             for strip in strips:
                 weights = self._weights(query, key, mask, strip) if kept is None else kept
-                grad_scores = self._dropped(grad[strip.queries] @ value[strip.keys].mT, keep, strip)
+                grad_scores = self._dropped(grad[strip.queries] @ value[strip.keys].mT, strip, *draws)
                 grad_scores -= row_dot(grad_scores, weights)
                 grad_scores *= weights
                 if grad_mask is not None:
@@ -76,12 +74,12 @@ class Attention(Fused):
                 np.matmul(grad_scores, key[strip.keys], out=grad_query[strip.queries])
                 store = np.matmul if strip is strips[0] else _add_product  # the first sets, the others add
                 store(grad_scores.mT, query[strip.queries], out=grad_key[strip.keys])
-                store(self._dropped(weights, keep, strip).mT, grad[strip.queries], out=grad_value[strip.keys])
+                store(self._dropped(weights, strip, *draws).mT, grad[strip.queries], out=grad_value[strip.keys])
 
         grads = [np.empty_like(x, shape=shape[:-2] + x.shape[-2:]) for x in (query, key, value)]
         grads += [np.zeros_like(query, shape=query.shape[:-1] + shape[-1:]) if self.edges[3] else None]
-        across_cores(send_back, grad, query, key, value, mask, keep, self.kept, *grads, intact=2, size=size)
-        return [*grads, None]
+        across_cores(send_back, grad, query, key, value, mask, self.kept, *grads, *draws, intact=2, size=size)
+        return grads + [None] * len(draws)
 
     def _weights(self, query: Array, key: Array, mask: Array, strip: Strip, out: Array = None) -> Array:
         scores = query[strip.queries] @ key[strip.keys].mT
@@ -92,8 +90,29 @@ class Attention(Fused):
             hide_the_future(scores, strip)
         return softmax_or_zero(scores, out)
 
-    def _dropped(self, x: Array, keep: Array, strip: Strip) -> Array:
-        return x if keep is None else x * keep[strip.scores] * self.dropout_scale
+    def _dropped(self, x: Array, strip: Strip, *draws: Array) -> Array:
+        return x
+
+
+class AttentionWithDropout(Attention):
+    """Attention that drops some of P. A dropout mask would have length² elements too, so none is ever stored.
+
+    Each query and each key draws an odd 32-bit number. Their product wraps round, and so is spread as evenly as a fresh
+    draw would be (multiplicative hashing: Dietzfelbinger et al., 1997). The weight survives if it reaches a threshold.
+    """
+
+    threshold: int
+
+    def definition(  # type: ignore[override]
+        self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, query_draws: Tensor, key_draws: Tensor
+    ) -> Tensor:
+        return super().definition(query, key, value, mask, query_draws * key_draws.mT >= self.threshold)
+
+    def _dropped(self, x: Array, strip: Strip, *draws: Array) -> Array:
+        query_draws, key_draws = draws
+        survivors = x * (query_draws[strip.queries] * key_draws[strip.keys].mT >= self.threshold)
+        survivors *= self.dropout_scale
+        return survivors
 
 
 def _add_product(a: Array, b: Array, out: Array) -> None:
@@ -134,8 +153,16 @@ def scaled_dot_product_attention(
     options = {"scale": 1 / math.sqrt(q[-1] or 1) if scale is None else float(scale), "causal": bool(is_causal)}
     if dropout_p == 0:
         return Attention.apply(query, key, value, mask, **options)
-    keep, dropout_scale = draw_mask((*batch, q[-2], k[-2]), dropout_p, query)
-    return Attention.apply(query, key, value, mask, keep, dropout_scale=dropout_scale, **options)
+    if not 0 <= dropout_p <= 1:
+        raise ValueError(f"dropout_p must be between 0 and 1, but got {dropout_p}.")
+    options["dropout_scale"] = 1 / (1 - float(dropout_p)) if dropout_p < 1 else 0.0
+    options["threshold"] = round(float(dropout_p) * (2**32 - 1)) - 2**31
+    draws = [_odd_numbers((*batch, length, 1), like=query) for length in (q[-2], k[-2])]
+    return AttentionWithDropout.apply(query, key, value, mask, *draws, **options)
+
+
+def _odd_numbers(shape: Shape, like: Tensor) -> Tensor:
+    return randint(-(2**30), 2**30, shape, dtype=dtypes.int32, device=like.device) * 2 + 1
 
 
 def _common_batch(q: Shape, k: Shape, v: Shape, mask: Shape) -> Shape:

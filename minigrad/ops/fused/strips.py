@@ -1,6 +1,7 @@
 """What attention needs to work on its scores a strip at a time: the strips, and a strip's causal mask and softmax."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,10 +19,11 @@ class Strip:
         self.queries, self.keys, self.scores = np.s_[..., queries, :], np.s_[..., keys, :], np.s_[..., queries, keys]
 
 
-def strips_of(query: Array, key: Array, causal: bool) -> tuple[Sequence[Strip], tuple[int, ...]]:
-    """The strips, from the last, which sees every key, to the first; and the shape of the largest one's scores."""
+def strips_of(query: Array, key: Array, causal: bool) -> tuple[Sequence[Strip], tuple[int, ...], int]:
+    """The strips, from the last, which sees every key; the shape of the largest one's scores; and the work in it."""
     queries, keys, height = query.shape[-2], key.shape[-2], CPU_HEIGHT if on_host(query) else GPU_HEIGHT
-    return _cut(queries, keys, height, causal), (*query.shape[:-2], min(queries, height), keys)
+    shape = (*query.shape[:-2], min(queries, height), keys)
+    return _cut(queries, keys, height, causal), shape, math.prod(shape) + query.size
 
 
 @functools.lru_cache(maxsize=64)
