@@ -14,34 +14,33 @@ _SHARE = 2**22  # multiplications that are worth waking a thread for
 
 def matmul(a: Array, b: Array, plus: Array = None) -> Array:
     """a @ b. If they are matrices, a row `plus` may be added to each row of the result."""
-    multiplications = a.size * b.shape[-1]
+    multiplications = a.size * b.shape[-1] if b.ndim == 2 else max(a.size * b.shape[-1], b.size * a.shape[-2])
     if type(a) is not np.ndarray:
         out = a @ b
     elif multiplications < _SMALL:  # dot is quicker to start, but may take 0 × ∞ for 0 if there is nothing to sum
         out = a.dot(b) if a.ndim == b.ndim == 2 and len(b) > 1 else a @ b
-    elif a.shape[-2] == 1 or a.shape[:-2] != b.shape[:-2]:  # a single row is over too soon for any but BLAS's threads
+    elif a.shape[-2] == 1 or (cores := threads.allowed()) == 1:  # one row is over too soon for any but BLAS's threads
         out = a @ b
-    elif multiplications < _SHARE:
-        with threads.borrowed_cores():  # only so that BLAS's threads stay asleep
-            out = a @ b
-    elif (cores := threads.allowed()) > 1:
+    elif multiplications >= _SHARE:
         return _shared(a, b, plus, min(cores, 1 + multiplications // _SHARE))
     else:
-        out = a @ b
+        with threads.borrowed_cores():  # only so that BLAS's threads stay asleep
+            out = a @ b
     return out if plus is None else np.add(out, plus, out)
 
 
 def _shared(a: Array, b: Array, plus: Array, count: int) -> Array:
     """Each of `count` threads computes some of the result's matrices, or else of its rows or columns."""
-    out = np.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
+    batch = a.shape[:-2] if b.ndim == 2 else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    out = np.empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
 
     def fill(rows: slice, columns: slice) -> None:
         block = np.matmul(a[rows], b[:, columns], out[rows, columns])
         if plus is not None:
             block += plus[columns]
 
-    if out.ndim > 2:
-        threads.across_cores(np.matmul, a, b, out, intact=2, size=count * threads.BLOCK)
+    if batch:
+        threads.across_cores(lambda out, a, b: np.matmul(a, b, out), out, a, b, intact=2, size=count * threads.BLOCK)
     elif out.shape[0] >= out.shape[1]:
         threads.share(lambda rows: fill(rows, slice(None)), threads.evenly(out.shape[0], count))
     else:
@@ -53,4 +52,4 @@ def abreast(tasks: Sequence[Callable[[], Array]], multiplications: int) -> list[
     """Run tasks of which two are products of this size. For two threads, one each is quicker than half of both."""
     if 2 * multiplications >= _SHARE and min(threads.allowed(), 1 + 2 * multiplications // _SHARE) == 2:
         return threads.share(operator.call, tasks)
-    return [task() for task in tasks]
+    return list(map(operator.call, tasks))

@@ -23,7 +23,6 @@ from minigrad.check._state import Belongings, borrowed
 from minigrad.check._verdict import examine
 from minigrad.core import Observer, Op, Tensor, wrap
 from minigrad.core.graph import Node
-from minigrad.core.rules import rule_for
 
 GRAPH_ATTRIBUTES = {*Node.__annotations__, "saved", "pieces"}  # the rest are the op's options
 
@@ -73,7 +72,7 @@ class Call:
         if isinstance(self.op, FunctionCall):
             rule = self.op.function.backward
         else:
-            _, name, _ = rule_for(self.op, place)
+            name, _ = self.op._rules(self.op.needs)[place]
             rule = getattr(self.op, name)
         return Culprit(self.op.title, _definition_site(inspect.unwrap(rule)), self.site, fault, cause)
 

@@ -3,6 +3,7 @@
 tensor.py   an array that remembers where it came from
 graph.py    what it remembers: nodes and edges
 op.py       how a computation adds a node
+rules.py    how it reads which values a gradient will need
 walk.py     how gradients flow back through the nodes
 mode.py     when nothing is recorded, and who is watching
 

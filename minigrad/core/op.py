@@ -10,7 +10,7 @@ from minigrad import core
 from minigrad.backend import Array, quiet
 from minigrad.core.graph import Edge, Node, Version, clock, tie_views
 from minigrad.core.mode import mode
-from minigrad.core.rules import OUT, Needs, Rule, only_arithmetic, rules_of
+from minigrad.core.rules import OUT, Needs, Rules, only_arithmetic, rules_of
 
 if TYPE_CHECKING:
     from minigrad.core import Tensor
@@ -85,13 +85,13 @@ class Op(Node):
 
     @classmethod
     @functools.cache
-    def _rules(cls, needs: Needs) -> list[Rule]:
+    def _rules(cls, needs: Needs) -> Rules:
         return rules_of(cls, needs)
 
     @classmethod
     @functools.cache
     def _places_to_save(cls, needs: Needs) -> set[int]:
-        return {place for *_, reads in cls._rules(needs) for place in reads}
+        return {place for _, reads in cls._rules(needs).values() for place in reads}
 
     # Backward
 
@@ -100,12 +100,12 @@ class Op(Node):
         grad: Any = grads[0] if self.pieces is None else _with_zeros(grads, self.pieces)
         bare = self.pieces is None and not mode.grad_enabled
         results: list[Tensor | None] = [None] * len(needs)
-        for place, name, reads in self._rules(needs):
+        for place, (name, reads) in self._rules(needs).items():
             rule = getattr(self, name)
             if name == "backward":
                 return rule(grad, *map(self._restore, reads))
             if bare and only_arithmetic(rule):  # a short cut: arrays are much quicker, and nothing is being recorded
-                result = rule(grad._array, *self._saved_arrays(reads)) if reads else rule(grad._array)
+                result = rule(grad._array, *self._saved_arrays(reads))
                 results[place] = grad if result is grad._array else core.wrap(result)
             else:
                 results[place] = rule(grad, *map(self._restore, reads))

@@ -7,14 +7,11 @@ from typing import Any
 
 OUT = -1  # the place of the output among an op's values, after the inputs
 Needs = tuple[bool, ...]  # for each input, whether it needs a gradient
-Rule = tuple[int, str, list[int]]  # an input's place, its rule's name, and the places of the values that the rule reads
+Rules = dict[int, tuple[str, list[int]]]  # by an input's place: its rule's name, and the places that the rule reads
 
 
-def rules_of(op: Any, needs: Needs) -> list[Rule]:
-    """The rules of an op class, for the inputs that need them.
-
-    Mul has forward(x, y), backward_x(grad, y) and backward_y(grad, x): (0, "backward_x", [1]), (1, "backward_y", [0]).
-    """
+def rules_of(op: Any, needs: Needs) -> Rules:
+    """Mul's backward_x(grad, y) and backward_y(grad, x) give {0: ("backward_x", [1]), 1: ("backward_y", [0])}."""
     _self, *names = inspect.signature(op.forward).parameters
     names = (names + names[-1:] * len(needs))[: len(needs)]  # *indices names all the remaining inputs
     places = [*enumerate(names), (OUT, "out")]
@@ -27,12 +24,7 @@ def rules_of(op: Any, needs: Needs) -> list[Rule]:
         return [place for word in wanted for place, name in places if name == word]
 
     rules = ["backward" if hasattr(op, "backward") else f"backward_{name}" for name in names]
-    return [(place, rule, read_by(rule)) for place, rule in enumerate(rules) if needs[place]]
-
-
-def rule_for(op: Any, place: int) -> Rule:
-    """The rule of a recorded op for one of its inputs."""
-    return next(rule for rule in op._rules(op.needs) if rule[0] == place)
+    return {place: (rule, read_by(rule)) for place, rule in enumerate(rules) if needs[place]}
 
 
 def only_arithmetic(rule: Callable[..., Any]) -> bool:

@@ -9,7 +9,7 @@ from minigrad.backend import dtype_of
 from minigrad.core import Observer, Op, Tensor
 from minigrad.core.graph import Edge
 from minigrad.core.mode import recording
-from minigrad.core.rules import OUT, rule_for
+from minigrad.core.rules import OUT
 from minigrad.explain._forward import Forward
 from minigrad.explain._record import Call, Record, Send
 from minigrad.explain._summary import heads_of, summarise
@@ -69,7 +69,7 @@ class Backward(Observer):
         if isinstance(op, FunctionCall):
             rule, reads = "backward", call.saved
         else:
-            _, rule, places = rule_for(op, place)
+            rule, places = op._rules(op.needs)[place]
             reads = [call.outputs[0] if each == OUT else call.inputs[each] for each in places]
         return Send(place, rule, reads, None if slope is None else summarise(slope), returned, contribution, total)
 

@@ -98,7 +98,8 @@ class Fold(Op):
     shape: tuple[int, ...]
 
     def forward(self, windows: Array) -> Array:
-        out, span = np.zeros_like(windows, shape=self.shape, order="C"), windows.shape[self.axis] * self.step
+        out = np.zeros_like(windows[..., 0], shape=self.shape)  # laid out as they are, so that each sum runs in order
+        span = windows.shape[self.axis] * self.step
         for offset in range(windows.shape[-1]):
             out[along(self.axis, slice(offset, offset + span, self.step))] += windows[..., offset]
         return out

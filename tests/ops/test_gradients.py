@@ -80,7 +80,7 @@ def test_the_cases_run_every_backward_rule(stand_in):
     class Witness(Observer):
         def after_backward(self, op, grads, input_grads):
             rules = op._rules(op.needs)
-            ran.update((type(op), rule) for place, rule, _ in rules if input_grads[place] is not None)
+            ran.update((type(op), rule) for place, (rule, _) in rules.items() if input_grads[place] is not None)
 
     @settings(max_examples=8)
     @given(data=st.data())

@@ -46,6 +46,11 @@ PROGRAMS = {
     "tall linear": (lambda F, *x: F.linear(*x), *normal((3, 1601, 96), (101, 96), (101,))),
     "wide linear": (lambda F, *x: F.linear(*x), *normal((31, 301), (1001, 301), (1001,))),
     "batched product": (lambda F, x, y: x @ y.mT, *normal((1, 5, 150, 120), (1, 5, 130, 120))),
+    "broadcast product": (lambda F, x, y: x @ y, *normal((2, 1, 90, 120), (5, 120, 130))),
+    "convolution and pooling": (
+        lambda F, x, w: F.max_pool2d(F.conv2d(x, w, padding=1).relu(), 3, 2),
+        *normal((7, 8, 30, 31), (20, 8, 3, 3)),
+    ),
     "layer norm": (lambda F, x, *y: F.layer_norm(x, [67], *y), *normal((7, 500, 67), (67,), (67,))),
     "gelu": (lambda F, x: F.gelu(x.transpose(0, 2)), *normal((70, 50, 60))),
     "tanh gelu": (lambda F, x: F.gelu(x, approximate="tanh"), *normal((1, 1, 200_001))),
@@ -115,6 +120,20 @@ def test_linear_cross_entropy_never_holds_all_the_logits():
     x, weight = minigrad.randn(4096, 4, requires_grad=True), minigrad.randn(8192, 4, requires_grad=True)
     ids = minigrad.arange(4096)
     assert peak_bytes(lambda: F.linear_cross_entropy(x, weight, ids).backward()) < 4096 * 8192 * 4 / 4
+
+
+@pytest.mark.parametrize("amsgrad", [False, True])
+def test_adam_updates_a_large_parameter_in_blocks(amsgrad):
+    def after_three_steps(lib):
+        weight = lib.tensor(normal((601, 1000))[0], requires_grad=True)
+        optimizer = lib.optim.AdamW([weight], lr=0.1, amsgrad=amsgrad)
+        for _ in range(3):
+            optimizer.zero_grad()
+            weight.sin().sum().backward()
+            optimizer.step()
+        return weight.detach().numpy()
+
+    np.testing.assert_allclose(after_three_steps(minigrad), after_three_steps(torch), rtol=1e-9, atol=1e-10)
 
 
 def test_threads_share_the_blocks_and_blas_is_left_as_it_was():

@@ -129,7 +129,10 @@ def max_pool2d(
     asked, added = _pool_padding(input, kernel_size, stride, padding, dilation, ceil_mode)
     if any(asked + added):
         input = pad(pad(input, asked, value=-math.inf), added, value=-math.inf)
-    return _windows(input, kernel_size, stride, dilation).flatten(-2).max(-1).values.contiguous()
+    best, *rivals = _windows(input, kernel_size, stride, dilation).movedim((-2, -1), (0, 1)).flatten(0, 1)
+    for rival in rivals:  # one cell of every window at a time: NumPy is slow to search many short rows
+        best = rival.where((rival > best) | rival.isnan(), best)
+    return best.contiguous() if rivals else best.clone()
 
 
 @public

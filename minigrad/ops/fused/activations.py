@@ -58,9 +58,9 @@ class TanhGelu(Fused):
         def activate(x: Array, gate: Array, out: Array) -> None:
             minus_2u = _quadratic(x, -2 * A, -2 * B, out=gate)
             minus_2u *= x
-            odds = np.exp(minus_2u, out=gate)
-            odds += 1
-            np.multiply(x, np.divide(1, odds, out=gate), out=out)
+            divisor = np.exp(minus_2u, out=gate)
+            divisor += 1
+            np.multiply(x, np.divide(1, divisor, out=gate), out=out)
 
         self.kept, out = np.empty_like(x), np.empty_like(x)
         across_cores(activate, x, self.kept, out, intact=0)

@@ -52,7 +52,7 @@ class Fused(Op):
 
     def _run_rules(self, grad: Array, needs: Needs) -> Sequence[Array]:
         results = [None] * len(needs)
-        for place, name, reads in self._rules(needs):
+        for place, (name, reads) in self._rules(needs).items():
             result = getattr(self, name)(grad, *self._saved_arrays(reads))
             if name == "backward":
                 return result

@@ -41,12 +41,13 @@ class Linear(Fused):
 
     def _run_rules(self, grad: Array, needs: Needs) -> Sequence[Array]:
         """The two products need nothing from each other, so large ones can run side by side."""
-        if not (grad.size > 4096 and all(needs) and on_host(grad)):
-            return Fused._run_rules(self, grad, needs)
-        x, weight = self._saved_arrays([0, 1])
+        if False in needs:
+            return super()._run_rules(grad, needs)
+        grad, (x, weight) = rows(grad), self._saved_arrays([0, 1])
         rules = [partial(self.backward_x, grad, weight), partial(self.backward_weight, grad, x)]
-        rules += [partial(self.backward_bias, grad)] * (len(needs) - 2)
-        return abreast(rules, multiplications=grad.size * x.shape[-1])
+        if len(needs) == 3:
+            rules.append(partial(self.backward_bias, grad))
+        return abreast(rules, multiplications=grad.size * x.shape[-1] if on_host(grad) else 0)
 
 
 class Embedding(Fused):
@@ -101,8 +102,8 @@ class LayerNorm(Fused):
             terms = grad * normed
             shares = column_sum(terms), column_sum(grad)  # this block's, of dL/dw and dL/db
             g = np.multiply(grad, weight, out=grad_x)
-            g -= grad @ averaging
-            g -= np.multiply(normed, terms @ averaging, out=terms)
+            g -= grad @ averaging  # through μ
+            g -= np.multiply(normed, terms @ averaging, out=terms)  # through σ
             g *= scale
             return shares
 
