@@ -8,14 +8,16 @@ from typing import Any
 class Defaults:
     traits: dict[str, Any] = field(default_factory=dict)  # what makes the model itself, whatever the preset
     sizes: dict[str, Any] = field(default_factory=dict)  # what suits minutes on a CPU; a preset takes their place
+    on_large_corpus: dict[str, Any] = field(default_factory=dict)  # changes to those, for LARGE_CORPUS pairs or more
     unused: tuple[str, ...] = ()  # the settings that mean nothing to it, and are refused
     expansion: int | None = None  # the feed-forward size in widths, if it follows the width
 
 
+LARGE_CORPUS = 20_000  # A larger batch gets through more text a second, but leaves a small corpus too few steps.
 _NOT_RECURRENT = ("heads", "feed_forward", "norm", "context")
 
 DEFAULTS = {
-    "transformer": Defaults(unused=("cell", "context")),
+    "transformer": Defaults(on_large_corpus={"batch_tokens": 2048, "learning_rate": 4e-3}, unused=("cell", "context")),
     "single-head": Defaults(
         traits={
             "heads": 1,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from typing import Any
 
-from transformer.defaults import DEFAULTS
+from transformer.defaults import DEFAULTS, LARGE_CORPUS
 from transformer.errors import InputError, require_choice, require_fraction, require_positive, require_whole
 
 BEAM = 5  # how many translations a search keeps at once, unless told
@@ -121,3 +121,9 @@ def choose_settings(preset: str | None, changes: dict[str, Any]) -> Settings:
         require_whole("width", settings.width)
         return replace(settings, feed_forward=defaults.expansion * settings.width)
     return settings
+
+
+def suited_to_corpus(settings: Settings, pairs: int, changes: dict[str, Any]) -> Settings:
+    """For a new run without a preset. The batch and its rate go together, so choosing either leaves both alone."""
+    larger = DEFAULTS[settings.model].on_large_corpus
+    return replace(settings, **larger) if pairs >= LARGE_CORPUS and changes.keys().isdisjoint(larger) else settings

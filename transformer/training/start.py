@@ -10,7 +10,7 @@ import minigrad
 from transformer import checkpoints, ranks
 from transformer.errors import InputError
 from transformer.folders import STATE, reading, require_no_model
-from transformer.settings import DURATIONS, Settings, choose_settings, flag
+from transformer.settings import DURATIONS, Settings, choose_settings, flag, suited_to_corpus
 from transformer.text import Pair, Text
 from transformer.training import fine_tuning
 from transformer.training.data import fingerprint, split
@@ -66,6 +66,8 @@ def train(
         settings = choose_settings(preset, ({"model": "gpt"} if isinstance(pairs, Text) else {}) | changes)
 
     data = split(pairs, validation, settings)
+    if not (loaded or preset):
+        settings = suited_to_corpus(settings, len(data.training), changes)
     digest = fingerprint(data.training, data.validation, vocabulary)
     if state and state["data"] != digest:
         raise InputError(

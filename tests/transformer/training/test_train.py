@@ -152,3 +152,21 @@ def test_bad_requests_are_refused_before_anything_is_written(tmp_path, options, 
     with pytest.raises(InputError, match=message):
         train(tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("pairs", "options", "expected"),
+    [
+        (20_000, {}, (2048, 4e-3)),
+        (19_999, {}, (1024, 3e-3)),
+        (20_000, {"preset": "small"}, (1024, 3e-3)),
+        (20_000, {"batch_tokens": 64}, (64, 3e-3)),
+        (20_000, {"learning_rate": 0.01}, (1024, 0.01)),
+    ],
+)
+def test_a_large_corpus_gets_a_larger_batch_unless_told_and_keeps_it_on_resuming(tmp_path, pairs, options, expected):
+    sizes = {name: value for name, value in SMALL.items() if name != "batch_tokens"}
+    for duration in ({"steps": 1}, {"steps": 2, "resume": True}):
+        transformer.train(number_pairs(pairs), tmp_path, validation=PAIRS[:2], **sizes, **options, **duration)
+        saved = minigrad.load(tmp_path / "training.safetensors")["settings"]
+        assert (saved["batch_tokens"], saved["learning_rate"]) == expected
