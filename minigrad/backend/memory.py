@@ -9,7 +9,7 @@ import functools
 import os
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX = -1, -2, -4  # from glibc's malloc.h
 
 
 @functools.cache
@@ -19,3 +19,4 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)  # large blocks come from the heap too,
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)  # and the heap shrinks only when 2 GB of its end is free
+        mallopt(_M_TOP_PAD, 2**26)  # Other threads have heaps of 64 MB, which go back when empty, but for this slack.

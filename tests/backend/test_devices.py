@@ -72,3 +72,18 @@ print(resident() - before)
     command = [sys.executable, "-c", program]
     on, off = (int(subprocess.check_output(command, env=os.environ | {"MINIGRAD_KEEP_MEMORY": flag})) for flag in "10")
     assert on > 70e6 > 10e6 > off
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is kept only on glibc")
+def test_a_worker_threads_freed_memory_is_kept_too():
+    program = """
+import minigrad, numpy, threading
+minigrad.ones(1, requires_grad=True).backward()
+resident = lambda: int(open("/proc/self/statm").read().split()[1]) * 4096
+before = resident()
+thread = threading.Thread(target=lambda: [numpy.ones(10**5) for _ in range(200)])
+thread.start()
+thread.join()
+print(resident() - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", program])) > 150e6
