@@ -57,9 +57,9 @@ class LinearCrossEntropy(Fused):
 
     def _chunk_losses(self, logits: Array, target: Array, counted: Array) -> Array:
         """Each row's loss. If any gradient is needed, that of the logits takes their place."""
-        losses = row_losses(logits, target, self.smoothing, odds=logits)
+        losses, totals = row_losses(logits, target, self.smoothing, odds=logits)
         if any(self.wanted):
-            odds_to_gradient(logits, target, self.smoothing, counted.astype(logits.dtype))
+            odds_to_gradient(logits, totals, target, self.smoothing, counted.astype(logits.dtype))
         return losses
 
 

@@ -33,38 +33,42 @@ class CrossEntropy(Fused):
         return (1 - self.smoothing) * loss + self.smoothing * surprise.mean(-1) if self.smoothing else loss
 
     def forward(self, logits: Array, target: Array) -> Array:
-        self.kept = blank(logits)
-        return row_losses(logits, target, self.smoothing, odds=self.kept)
+        losses, totals = row_losses(logits, target, self.smoothing, odds := blank(logits))
+        self.kept = odds, totals
+        return losses
 
     def backward_logits(self, grad: Array, target: Array) -> Array:
         if self.kept is None:  # the first pass through a retained graph used it up
             self.forward(*self._saved_arrays([0, 1]))
-        odds, self.kept = self.kept, None  # often the largest array of all, so the gradient takes its place
-        return odds_to_gradient(odds, target, self.smoothing, grad)
+        (odds, totals), self.kept = self.kept, None  # often the largest array of all, so the gradient takes its place
+        return odds_to_gradient(odds, totals, target, self.smoothing, grad)
 
 
-def row_losses(logits: Array, target: Array, smoothing: float, odds: Array) -> Array:
-    """Each row's loss, ln Σ exp(x) − Σ q x. Leaves exp(x − max x) in `odds`, which may be the logits' own memory."""
+def row_losses(logits: Array, target: Array, smoothing: float, odds: Array) -> tuple[Array, Array]:
+    """Each row's loss, ln Σ exp(x) − Σ q x, and its total odds. `odds` gets exp(x − max x), and may be `logits`."""
 
-    def of_block(logits: Array, target: Array, odds: Array) -> Array:
+    def of_block(logits: Array, target: Array, odds: Array, expected: Array, totals: Array) -> None:
         shifted = np.subtract(logits, row_max(logits), out=odds)
-        expected = shifted[_each_row(shifted), target[:, 0]][:, None]
+        expected[:, 0] = shifted[_each_row(shifted), target[:, 0]]
         if smoothing:
-            expected = (1 - smoothing) * expected + smoothing / logits.shape[1] * row_sum(shifted)
-        return np.log(row_sum(np.exp(shifted, out=odds))) - expected
+            expected[...] = (1 - smoothing) * expected + smoothing / logits.shape[1] * row_sum(shifted)
+        totals[...] = row_sum(np.exp(shifted, out=odds))
 
-    return np.concatenate(across_cores(of_block, logits, target[:, None], odds))[:, 0]
+    expected, totals = (blank(logits, (len(logits), 1)) for _ in range(2))
+    across_cores(of_block, logits, target[:, None], odds, expected, totals)
+    return (np.log(totals) - expected)[:, 0], totals
 
 
-def odds_to_gradient(odds: Array, target: Array, smoothing: float, grad: Array) -> Array:
+def odds_to_gradient(odds: Array, totals: Array, target: Array, smoothing: float, grad: Array) -> Array:
     """Overwrite each row of odds with its `grad` times p − q."""
 
-    def of_block(odds: Array, grad: Array) -> None:
-        odds *= grad / row_sum(odds)
+    def of_block(odds: Array, factor: Array, even_share: Array) -> None:
+        odds *= factor
         if smoothing:
-            odds -= grad * (smoothing / odds.shape[1])
+            odds -= even_share
 
-    across_cores(of_block, odds, grad[:, None], size=odds.size // 2)
+    column = grad[:, None]
+    across_cores(of_block, odds, column / totals, column * (smoothing / odds.shape[1]), size=odds.size // 2)
     odds[_each_row(odds), target] -= (1 - smoothing) * grad
     return odds
 
