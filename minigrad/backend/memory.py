@@ -18,5 +18,5 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc" and os.environ.get("MINIGRAD_KEEP_MEMORY") != "0":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)  # large blocks come from the heap too,
-        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)  # and the heap shrinks only when 2 GB of its end is free
-        mallopt(_M_TOP_PAD, 2**26)  # Other threads have heaps of 64 MB, which go back when empty, but for this slack.
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)  # and the heap shrinks only when 2 GB of its end is free.
+        mallopt(_M_TOP_PAD, 2**26)  # Other threads take heaps of 64 MB. With this much slack, they keep the empty ones.

@@ -129,10 +129,15 @@ def max_pool2d(
     asked, added = _pool_padding(input, kernel_size, stride, padding, dilation, ceil_mode)
     if any(asked + added):
         input = pad(pad(input, asked, value=-math.inf), added, value=-math.inf)
-    best, *rivals = _windows(input, kernel_size, stride, dilation).movedim((-2, -1), (0, 1)).flatten(0, 1)
-    for rival in rivals:  # one cell of every window at a time: NumPy is slow to search many short rows
+    return _largest(_largest(_windows(input, kernel_size, stride, dilation)))._copy()  # across, and then down
+
+
+def _largest(x: Tensor) -> Tensor:
+    """x.max(-1).values, found by comparing whole slices: NumPy is slow to search a great many short rows."""
+    best, *rivals = x.movedim(-1, 0)
+    for rival in rivals:
         best = rival.where((rival > best) | rival.isnan(), best)
-    return best.contiguous() if rivals else best.clone()
+    return best
 
 
 @public

@@ -43,7 +43,7 @@ class Linear(Fused):
         """The two products need nothing from each other, so large ones can run side by side."""
         if False in needs:
             return super()._run_rules(grad, needs)
-        grad, (x, weight) = rows(grad), self._saved_arrays([0, 1])
+        x, weight = self._saved_arrays([0, 1])
         rules = [partial(self.backward_x, grad, weight), partial(self.backward_weight, grad, x)]
         if len(needs) == 3:
             rules.append(partial(self.backward_bias, grad))
