@@ -59,7 +59,8 @@ DETOURS = [
     lambda x, y: x.softmax(-1) + y.log_softmax(-1) + F.cross_entropy(x, ROWS, reduction="none"),
     lambda x, y: x * F.linear_cross_entropy(x, y, ROWS, linear_bias=x[0]),
     lambda x, y: F.scaled_dot_product_attention(x, y, x * y, attn_mask=y),
-    lambda x, y: F.scaled_dot_product_attention(y, x, x + y, attn_mask=x, dropout_p=0.2),
+    # The stream has grown large by now. Unbounded, it would saturate the softmax, and leave no gradient to break.
+    lambda x, y: F.scaled_dot_product_attention(y.sin(), x.sin(), x + y, attn_mask=x.cos(), dropout_p=0.2),
     lambda x, y: minigrad.stack([*x.unbind()[:1], *y.unbind()[1:]], 1),
     lambda x, y: cat([x[:2].cumsum(1), y[2:]]) + x.amax(0) + y.sum(1) + x.mean(1),
 ]
