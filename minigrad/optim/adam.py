@@ -74,8 +74,8 @@ def _update_means(m: Array, v: Array, g: Array, beta1: float, beta2: float) -> N
     """Move the running means of the gradient and of its square towards g and g², in place."""
     m *= beta1
     m += (1 - beta1) * g
-    square = np.square(g)
-    square *= 1 - beta2
+    square = (1 - beta2) * g  # scaled first: g² alone could overflow
+    square *= g
     v *= beta2
     v += square
 

@@ -125,3 +125,10 @@ def test_small_parameters_updated_as_one_get_the_numbers_that_they_would_alone(a
 
     for joint, alone in zip(train(True), train(False), strict=True):
         assert minigrad.allclose(joint, alone, rtol=0, atol=1e-6)  # the two that share memory may swap turns
+
+
+def test_adam_takes_a_gradient_whose_square_overflows():
+    weight = minigrad.zeros(1, requires_grad=True)
+    weight.grad = minigrad.tensor([1e20])
+    minigrad.optim.Adam([weight], lr=0.1).step()
+    assert weight.item() == pytest.approx(-0.1)
