@@ -23,7 +23,8 @@ def strips_of(query: Array, key: Array, causal: bool) -> tuple[Sequence[Strip], 
     """The strips, from the last, which sees every key; the shape of the largest one's scores; and the work in it."""
     queries, keys, height = query.shape[-2], key.shape[-2], CPU_HEIGHT if on_host(query) else GPU_HEIGHT
     shape = (*query.shape[:-2], min(queries, height), keys)
-    return _cut(queries, keys, height, causal), shape, (math.prod(shape) + query.size) // 2
+    work = (math.prod(shape) + query.size) // 2  # halved, as a block takes many calls, and so had better be large
+    return _cut(queries, keys, height, causal), shape, work
 
 
 @functools.lru_cache(maxsize=64)
